@@ -1,0 +1,83 @@
+/* The checked model of a configuration file.
+ *
+ * A config that exists is valid, within the stated limits, and has its defaults filled in. Nothing changes it after
+ * loading. It holds no key, only the seed made from it. */
+#pragma once
+
+#include "control/tables/scheduler.h"
+#include "dataplane/contract/address.h"
+#include "dataplane/contract/forwarding.h"
+
+#include <stddef.h>
+
+enum { PROTOCOL_ANY = 0 };
+
+struct listen {
+	struct address address; /* with no bit set past the prefix */
+	uint8_t prefix_length;
+	uint8_t protocol; /* IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP or PROTOCOL_ANY */
+	uint16_t first_port;
+	uint16_t last_port; /* 0 to 65535 for all ports */
+};
+
+enum backend_state { BACKEND_UP, BACKEND_DRAINING, BACKEND_DISABLED };
+
+struct backend {
+	char *name;
+	struct address address;
+	uint16_t weight;
+	enum backend_state state;
+};
+
+struct service {
+	char *name;
+	struct listen *listens;
+	uint32_t listen_count;
+	enum forward forward;
+	uint16_t gue_port;
+	bool track;
+	struct timeouts timeouts;
+	const struct scheduler *scheduler;
+	uint32_t table_size;
+	uint32_t slack; /* in hundredths of a percent */
+	/* In strcmp() order of their names. No two share a name or an address. */
+	struct backend *backends;
+	uint32_t backend_count;
+	uint32_t first_backend; /* how many backends the services before this one have */
+};
+
+struct node {
+	struct address source[FAMILY_COUNT]; /* unspecified where the file gives none */
+	uint32_t flows;
+};
+
+struct config {
+	uint64_t seed;
+	struct node node;
+	struct service *services; /* in strcmp() order of their names */
+	uint32_t service_count;
+	uint32_t listen_count;
+	uint32_t backend_count;
+};
+
+struct mistake {
+	unsigned line; /* from 1; 0 when the file as a whole is at fault */
+	unsigned column;
+	char *cause;
+};
+
+/* In the order of the file. */
+struct mistakes {
+	struct mistake *items;
+	size_t count;
+};
+
+/* These return NULL if they add any mistake. path is also where a relative hash_key_file is looked for. */
+struct config *config_load(const char *path, struct mistakes *mistakes);
+struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes);
+
+void config_free(struct config *config);
+void mistakes_free(struct mistakes *mistakes);
+
+const struct service *config_find_service(const struct config *config, const char *name);
+const char *backend_state_name(enum backend_state state);

@@ -1,0 +1,27 @@
+/* How values are written, in the configuration and on the command line alike. */
+#pragma once
+
+#include "control/config/config.h"
+#include "dataplane/contract/failure.h"
+
+/* A whole number from least to most. */
+bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number, struct failure *failure);
+
+/* Such as 500ms, 2.5s, 15m or 1h30m. */
+bool parse_duration(const char *text, uint64_t *nanoseconds, struct failure *failure);
+
+/* tcp, udp, sctp or any. */
+bool parse_protocol(const char *text, uint8_t *protocol, struct failure *failure);
+const char *protocol_name(uint8_t protocol);
+
+/* 198.51.100.7:40000 or [2001:db8::7]:40000. */
+bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure);
+
+bool parse_listen(const char *text, struct listen *listen, struct failure *failure);
+
+struct listen_text {
+	char text[80];
+};
+
+/* The canonical form, which parse_listen() reads back. */
+struct listen_text listen_text(const struct listen *listen);

@@ -1,0 +1,13 @@
+/* Allocation for the control plane, which has nothing useful to do without memory: these end the process with a
+ * message and never return NULL. Free what they return with free(). */
+#pragma once
+
+#include <stddef.h>
+
+/* Zeroed room for count items. */
+void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+
+/* Room for count items that keeps what items held; the rest is not zeroed. */
+void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+
+char *format_text(const char *format, ...) __attribute__((malloc, returns_nonnull, format(printf, 1, 2)));

@@ -1,0 +1,1 @@
+tables = declare_dependency(dependencies: common)

@@ -1,0 +1,74 @@
+/* An IP address of either family. Code that is the same for both indexes by family instead of branching on it. */
+#pragma once
+
+#include <arpa/inet.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+enum family { IPV4, IPV6, FAMILY_COUNT };
+
+/* It has no padding and its unused bytes are zero, so it can be hashed and compared as bytes. */
+struct address {
+	uint8_t bytes[16];
+	uint8_t family;
+};
+
+/* Returned by value, so that address_text(&address).text can be an argument of printf. */
+struct address_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+static inline unsigned address_size(enum family family)
+{
+	return family == IPV4 ? 4 : 16;
+}
+
+static inline struct address address_from_bytes(enum family family, const void *bytes)
+{
+	struct address address = {.family = family};
+
+	memcpy(address.bytes, bytes, address_size(family));
+	return address;
+}
+
+static inline int address_compare(const struct address *a, const struct address *b)
+{
+	return a->family != b->family ? a->family - b->family : memcmp(a->bytes, b->bytes, sizeof(a->bytes));
+}
+
+static inline bool address_is_unspecified(const struct address *address)
+{
+	return !memcmp(address->bytes, (const uint8_t[16]){0}, sizeof(address->bytes));
+}
+
+/* Multicast, or the IPv4 broadcast address. */
+static inline bool address_is_group(const struct address *address)
+{
+	if (address->family == IPV6)
+		return address->bytes[0] == 0xff;
+	return address->bytes[0] >> 4 == 0xe || !memcmp(address->bytes, "\xff\xff\xff\xff", 4);
+}
+
+/* The first address of the prefix of this length that holds address. */
+static inline struct address address_prefix(struct address address, unsigned length)
+{
+	for (unsigned i = length / 8; i < sizeof(address.bytes); i++)
+		address.bytes[i] &= i == length / 8 ? 0xff00 >> length % 8 : 0;
+	return address;
+}
+
+static inline bool address_parse(const char *text, struct address *address)
+{
+	*address = (struct address){.family = strchr(text, ':') ? IPV6 : IPV4};
+	return inet_pton(address->family == IPV4 ? AF_INET : AF_INET6, text, address->bytes) == 1;
+}
+
+/* The canonical form (RFC 5952). */
+static inline struct address_text address_text(const struct address *address)
+{
+	struct address_text text;
+
+	inet_ntop(address->family == IPV4 ? AF_INET : AF_INET6, address->bytes, text.text, sizeof(text.text));
+	return text;
+}
