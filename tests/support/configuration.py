@@ -1,0 +1,33 @@
+"""Configurations as dictionaries, with the keys of the YAML file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+HASH_KEY = "a key for the tests, and no secret"
+
+CLIENT = {4: "198.51.100.7", 6: "2001:db8:c::7"}
+SERVICE = {4: "203.0.113.10", 6: "2001:db8:f::10"}
+EVERY_PORT = [f"any://{SERVICE[4]}", f"any://[{SERVICE[6]}]"]
+A, B, C, D = (f"192.0.2.{host}" for host in range(11, 15))
+
+Settings = dict[str, Any]
+
+
+def pool(count: int) -> list[str]:
+    """The addresses of so many backends. A larger pool starts with every smaller one."""
+    return [f"10.0.{number // 250}.{number % 250 + 1}" for number in range(count)]
+
+
+def service(backends: list[Any], **settings: Any) -> Settings:
+    """Unless it is given a listen, it takes every protocol and port of both SERVICE addresses."""
+    return {"listen": EVERY_PORT, "backends": backends, **settings}
+
+
+def configuration(node: Settings | None = None, **services: Settings) -> Settings:
+    return {"hash_key": HASH_KEY, **({"node": node} if node else {}), "services": services}
+
+
+def web(backends: list[Any], node: Settings | None = None, **settings: Any) -> Settings:
+    """A configuration whose one service is called web."""
+    return configuration(node, web=service(backends, **settings))
