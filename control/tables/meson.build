@@ -1,1 +1,3 @@
-tables = declare_dependency(dependencies: common)
+tables = declare_dependency(
+  link_with: static_library('tables', 'maglev.c', 'measures.c', 'schedulers.c', dependencies: common),
+  dependencies: common)
