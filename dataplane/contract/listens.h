@@ -1,0 +1,167 @@
+/* The index from a packet's destination to its service. The control plane builds it, and both `lookup` and the packet
+ * path search it with the functions here.
+ *
+ * It is one block without pointers: a header, a hash table, then ranges. The table has two kinds of entry. An exact
+ * one names the service of one address, protocol and port, and settles most packets in one probe. A prefix has a run
+ * of ranges that says, for every protocol and port, which of the prefix's listens wins; the longest is tried first. */
+#pragma once
+
+#include "dataplane/contract/address.h"
+
+#include <linux/types.h>
+#include <stddef.h>
+
+enum {
+	SERVICE_NOT_OURS = 0xffff,   /* no listen covers the address */
+	SERVICE_NOT_LISTENING = 0xfffe, /* one does, but not this protocol and port */
+};
+
+struct match {
+	uint16_t service;
+	uint16_t timeout; /* seconds that a flow of this protocol may idle; 0 if it is not tracked */
+};
+
+/* An address as two words, in the byte order of a packet. IPv4 has the low half of the first. */
+struct address_words {
+	uint64_t first, second;
+};
+
+/* All zeros marks a free entry. IPv4 leaves ipv6 zero, and its look-ups need not compare it. */
+struct listen_key {
+	uint64_t head; /* from the low end: an IPv4 address, port, protocol, kind */
+	struct address_words ipv6;
+};
+
+struct listen_entry {
+	struct listen_key key;
+	union {
+		struct match match;
+		struct {
+			uint32_t first_range;
+			uint32_t range_count;
+		};
+	};
+};
+
+/* It ends where the next one starts. The first of a prefix starts at 0. */
+struct listen_range {
+	uint32_t start; /* a listen_point() */
+	struct match match;
+};
+
+struct listen_index {
+	uint32_t entry_bits;
+	uint32_t range_count;
+	struct {
+		uint32_t count;
+		struct {
+			struct address_words mask;
+			uint32_t bits;
+		} lengths[129]; /* the prefix lengths in use, longest first */
+	} families[FAMILY_COUNT];
+	_Alignas(64) struct listen_entry entries[]; /* 1 << entry_bits, some of them free */
+};
+
+#define LISTEN_INLINE __attribute__((always_inline)) static inline
+
+static inline size_t listen_index_size(uint32_t entry_bits, uint32_t range_count)
+{
+	return sizeof(struct listen_index) + (sizeof(struct listen_entry) << entry_bits) +
+	       range_count * sizeof(struct listen_range);
+}
+
+static inline const struct listen_range *listen_ranges(const struct listen_index *index)
+{
+	return (const struct listen_range *)(index->entries + (1ul << index->entry_bits));
+}
+
+static inline uint32_t listen_point(uint8_t protocol, uint16_t port)
+{
+	return (uint32_t)protocol << 16 | port;
+}
+
+LISTEN_INLINE struct address_words address_words(enum family family, const void *address)
+{
+	struct address_words words = {0};
+
+	memcpy(&words, address, address_size(family));
+	return words;
+}
+
+LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t rest)
+{
+	if (family == IPV4)
+		return (struct listen_key){.head = address.first | rest << 32};
+	return (struct listen_key){.head = rest << 32, .ipv6 = address};
+}
+
+LISTEN_INLINE struct listen_key listen_exact_key(enum family family, struct address_words address, uint8_t protocol,
+						 __be16 port)
+{
+	return listen_key(family, address, port | protocol << 16 | family << 24);
+}
+
+LISTEN_INLINE struct listen_key listen_prefix_key(enum family family, struct address_words prefix, unsigned bits)
+{
+	return listen_key(family, prefix, (FAMILY_COUNT + family * 33 + bits) << 24);
+}
+
+static inline bool listen_key_is_exact(const struct listen_key *key)
+{
+	return key->head >> 56 < FAMILY_COUNT;
+}
+
+/* The entry with this key, or else the free one where it belongs. */
+LISTEN_INLINE const struct listen_entry *listen_probe(const struct listen_index *index, enum family family,
+						      struct listen_key key)
+{
+	const uint64_t golden = 0x9e3779b97f4a7c15;
+	/* Addresses differ most in their last bytes, which are the top of a word and would barely be multiplied. */
+	const uint64_t folded = key.head + key.ipv6.first * golden + __builtin_bswap64(key.ipv6.second);
+	uint64_t place = folded * golden >> (64 - index->entry_bits);
+
+	for (;; place = (place + 1) & ((1ul << index->entry_bits) - 1)) {
+		const struct listen_entry *entry = &index->entries[place];
+		const bool same = entry->key.head == key.head &&
+				  (family == IPV4 || (entry->key.ipv6.first == key.ipv6.first &&
+						      entry->key.ipv6.second == key.ipv6.second));
+
+		if (__builtin_expect(same, 1) || !entry->key.head)
+			return entry;
+	}
+}
+
+LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *index, enum family family,
+						  const void *destination, uint32_t point)
+{
+	const struct address_words address = address_words(family, destination);
+	const struct address whole = address_from_bytes(family, destination);
+	struct match match = {.service = SERVICE_NOT_OURS};
+
+	if (address_is_group(&whole))
+		return match;
+	for (unsigned i = 0; i < index->families[family].count && match.service >= SERVICE_NOT_LISTENING; i++) {
+		const struct address_words mask = index->families[family].lengths[i].mask;
+		const struct address_words prefix = {address.first & mask.first, address.second & mask.second};
+		const struct listen_entry *entry = listen_probe(
+			index, family, listen_prefix_key(family, prefix, index->families[family].lengths[i].bits));
+
+		if (!entry->key.head)
+			continue;
+		const struct listen_range *range = listen_ranges(index) + entry->first_range;
+		for (uint32_t count = entry->range_count; count > 1; count -= count / 2)
+			range += range[count / 2].start <= point ? count / 2 : 0;
+		match = range->match;
+	}
+	return match;
+}
+
+/* NULL unless a listen names just this address, protocol and port. */
+LISTEN_INLINE const struct match *listen_match_exactly(const struct listen_index *index, enum family family,
+						       const void *destination, uint8_t protocol, __be16 port)
+{
+	const struct listen_key key = listen_exact_key(family, address_words(family, destination), protocol, port);
+	const struct listen_entry *entry = listen_probe(index, family, key);
+
+	return __builtin_expect(entry->key.head != 0, 1) ? &entry->match : NULL;
+}

@@ -1,0 +1,57 @@
+/* A transaction: all that the data plane needs to forward, which it takes whole or refuses whole.
+ *
+ * It travels as a sealed memory file: this header, then the parts that the header places. It always lists every
+ * service, backend and table, but carries the slots only of tables that the data plane does not hold yet. */
+#pragma once
+
+#include "dataplane/contract/address.h"
+#include "dataplane/contract/forwarding.h"
+
+#include <net/ethernet.h>
+#include <xxhash.h>
+
+enum { NO_TABLE = 0xffff, PART_ALIGNMENT = 64 };
+
+/* Where something lies in the file, in bytes. */
+struct part {
+	uint64_t offset; /* a multiple of PART_ALIGNMENT */
+	uint64_t size;
+};
+
+struct transaction_service {
+	uint64_t key; /* the hash of its name */
+	uint32_t first_backend;
+	uint32_t backend_count;
+	uint16_t table; /* or NO_TABLE, if no backend takes new flows */
+	uint16_t gue_port;
+	struct timeouts timeouts;
+	uint8_t forward;
+};
+
+struct transaction_backend {
+	struct address address;
+	uint8_t keeps_flows;
+	uint16_t way; /* of the same family */
+};
+
+/* The way to a backend. */
+struct way {
+	struct address source;
+	struct ether_addr source_mac;
+	struct ether_addr next_hop_mac;
+};
+
+struct transaction_table {
+	XXH128_hash_t id; /* equal only for equal slots */
+	uint32_t size;
+	struct part slots; /* of 16 bits, each an index into its service's backends; empty if already held */
+};
+
+struct transaction {
+	uint64_t seed;
+	struct part services; /* each with the next run of backends */
+	struct part backends;
+	struct part ways;
+	struct part tables;  /* in the order of their ids */
+	struct part listens; /* a struct listen_index */
+};

@@ -1,0 +1,159 @@
+/* The outer headers of each forwarding mode. docs/forwarding.md describes them.
+ *
+ * All that is the same for a backend's packets is prepared once, in one cache line. Wrapping a packet copies that line
+ * in front of it and patches what differs: lengths, DSCP and ECN, entropy and checksums. */
+#pragma once
+
+#include "dataplane/contract/address.h"
+#include "dataplane/contract/forwarding.h"
+
+#include <net/ethernet.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <netinet/udp.h>
+#include <stddef.h>
+
+enum {
+	TUNNEL_TTL = 64,
+	GRE_SIZE = 4,
+	GUE_SIZE = 4,
+	GUE_UDP_SIZE = sizeof(struct udphdr) + GUE_SIZE,
+	GUE_FIRST_SOURCE_PORT = 49152,
+};
+
+struct tunnel {
+	uint16_t room;	  /* the longest inner packet */
+	uint16_t sum;	  /* of what is fixed, for the IPv4 header's checksum or, over IPv6, UDP's */
+	uint8_t ip_size;  /* from the outer IP header to the inner */
+	uint8_t family;	  /* of the outer header */
+	bool gue;
+	uint8_t link_size;
+	uint32_t link;	  /* for the owner's use: over IPv6, headers has no room for the Ethernet header */
+	uint8_t headers[52]; /* they end where this does */
+} __attribute__((aligned(64)));
+
+_Static_assert(sizeof(struct tunnel) == 64, "a tunnel is one cache line");
+
+/* Sums are Internet checksums (RFC 1071) of big-endian 16-bit words, held as ordinary numbers. */
+static inline uint16_t sum_fold(uint32_t sum)
+{
+	return (sum + (sum << 16 | sum >> 16)) >> 16;
+}
+
+static inline uint16_t sum_bytes(const uint8_t *bytes, size_t size)
+{
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < size; i++)
+		sum += i % 2 ? bytes[i] : bytes[i] << 8;
+	return sum_fold(sum);
+}
+
+static inline void put_16(uint8_t *place, uint16_t value)
+{
+	memcpy(place, &(uint16_t){__builtin_bswap16(value)}, sizeof(value));
+}
+
+static inline void put_32(uint8_t *place, uint32_t value)
+{
+	memcpy(place, &(uint32_t){__builtin_bswap32(value)}, sizeof(value));
+}
+
+static inline uint16_t get_16(const uint8_t *place)
+{
+	uint16_t value;
+
+	memcpy(&value, place, sizeof(value));
+	return __builtin_bswap16(value);
+}
+
+static inline uint16_t family_ether_type(enum family family)
+{
+	return family == IPV4 ? ETHERTYPE_IP : ETHERTYPE_IPV6;
+}
+
+static inline unsigned family_header_size(enum family family)
+{
+	return family == IPV4 ? sizeof(struct ip) : sizeof(struct ip6_hdr);
+}
+
+/* Fills in what follows the outer IP header, so that it ends at end, and returns the protocol that announces it. */
+static inline uint8_t tunnel_prepare_shim(uint8_t *end, enum forward forward, uint16_t gue_port, enum family inner)
+{
+	const uint8_t inner_protocol = inner == IPV4 ? IPPROTO_IPIP : IPPROTO_IPV6;
+
+	switch (forward) {
+	case FORWARD_GUE:
+		put_16(end - GUE_UDP_SIZE + offsetof(struct udphdr, uh_dport), gue_port);
+		put_16(end - GUE_SIZE, inner_protocol);
+		return IPPROTO_UDP;
+	case FORWARD_GRE:
+		put_32(end - GRE_SIZE, family_ether_type(inner));
+		return IPPROTO_GRE;
+	default:
+		return inner_protocol;
+	}
+}
+
+/* source and backend are of one family. */
+static inline void tunnel_prepare(struct tunnel *tunnel, enum forward forward, uint16_t gue_port, enum family inner,
+				  const struct address *source, const struct address *backend)
+{
+	const enum family outer = backend->family;
+	const unsigned shim_size = forward == FORWARD_GUE ? GUE_UDP_SIZE : forward == FORWARD_GRE ? GRE_SIZE : 0;
+	const unsigned ip_size = family_header_size(outer) + shim_size, size = address_size(outer);
+	uint8_t *end = tunnel->headers + sizeof(tunnel->headers), *ip = end - ip_size;
+	uint8_t *addresses = end - shim_size - 2 * size;
+
+	*tunnel = (struct tunnel){
+		.room = UINT16_MAX - ip_size, .ip_size = ip_size, .family = outer, .gue = forward == FORWARD_GUE};
+	const uint8_t protocol = tunnel_prepare_shim(end, forward, gue_port, inner);
+	memcpy(addresses, source->bytes, size);
+	memcpy(addresses + size, backend->bytes, size);
+	if (outer == IPV4) {
+		/* With DF the identification may stay 0 (RFC 6864). */
+		put_16(ip + offsetof(struct ip, ip_off), IP_DF);
+		put_16(ip + offsetof(struct ip, ip_ttl), TUNNEL_TTL << 8 | protocol);
+		tunnel->sum = sum_bytes(ip, sizeof(struct ip));
+	} else {
+		put_16(ip + offsetof(struct ip6_hdr, ip6_nxt), protocol << 8 | TUNNEL_TTL);
+		tunnel->sum = sum_fold(sum_bytes(addresses, end - addresses) + protocol);
+	}
+}
+
+/* Puts the outer headers in front of a packet of at most tunnel->room bytes, overwriting the 64 bytes there. GUE over
+ * IPv6 then needs tunnel_finish_checksum(). */
+__attribute__((always_inline)) static inline void tunnel_wrap(const struct tunnel *restrict tunnel,
+							      uint8_t *restrict inner, unsigned length,
+							      unsigned traffic_class, uint64_t flow_hash)
+{
+	/* The flow table's bucket comes from the top of this half, so its low bits are free to use. */
+	const uint32_t entropy = flow_hash >> 32, total = length + tunnel->ip_size;
+	uint8_t *ip = inner - tunnel->ip_size;
+
+	memcpy(inner - sizeof(*tunnel), tunnel, sizeof(*tunnel));
+	if (tunnel->family == IPV4) {
+		const uint32_t first_word = 0x4500 | traffic_class;
+
+		put_32(ip, first_word << 16 | total);
+		put_16(ip + offsetof(struct ip, ip_sum), ~sum_fold(tunnel->sum + first_word + total));
+	} else {
+		put_32(ip, 6u << 28 | traffic_class << 20 | (entropy & 0xfffff));
+		put_16(ip + offsetof(struct ip6_hdr, ip6_plen), total - sizeof(struct ip6_hdr));
+	}
+	if (tunnel->gue) {
+		put_16(inner - GUE_UDP_SIZE + offsetof(struct udphdr, uh_sport), entropy | GUE_FIRST_SOURCE_PORT);
+		put_16(inner - GUE_UDP_SIZE + offsetof(struct udphdr, uh_ulen), length + GUE_UDP_SIZE);
+	}
+}
+
+/* inner_sum is the sum of the whole inner packet. */
+static inline void tunnel_finish_checksum(const struct tunnel *tunnel, uint8_t *inner, unsigned length,
+					  uint16_t inner_sum)
+{
+	uint8_t *udp = inner - GUE_UDP_SIZE;
+	/* The length stands in both the pseudo-header and the UDP header. */
+	const uint16_t checksum = ~sum_fold(tunnel->sum + get_16(udp) + 2 * (length + GUE_UDP_SIZE) + inner_sum);
+
+	put_16(udp + offsetof(struct udphdr, uh_sum), checksum ? checksum : 0xffff);
+}
