@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# What tools/demo, tools/test and tools/lint share: the packages they need, and how they build.
+# They source this file, which leaves them at the top of the tree.
+
+set -euo pipefail
+CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
+
+prefix=$PWD/build/prefix
+
+# Debian's names, which Ubuntu shares.
+declare -rA packages=(
+	[build]='gcc libc6-dev meson ninja-build pkgconf python3
+		libdpdk-dev libjansson-dev libpcap-dev libxxhash-dev libyaml-dev'
+	[test]='libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark'
+	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
+)
+
+step() {
+	printf '\n== %s\n' "$*"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+	local output
+	output=$("$@" 2>&1) && return
+	printf '%s\n' "$output" >&2
+	return 1
+}
+
+# install_packages SET...: installs what is missing of these sets.
+install_packages() {
+	local set package missing=() as_root=()
+
+	for package in $(for set in "$@"; do echo "${packages[$set]}"; done | xargs -n 1 | sort -u); do
+		[[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	# They may well be there under other names, so go on: meson names any library that is not.
+	if ! command -v apt-get >/dev/null; then
+		echo "This system has no apt. Install its equivalents of these Debian packages: ${missing[*]}" >&2
+		return 0
+	fi
+
+	step "Installing ${missing[*]}"
+	((EUID == 0)) || as_root=(sudo)
+	if ! "${as_root[@]}" true 2>/dev/null; then
+		echo "That needs root, and sudo did not give it. Run this as root, and then try again:" >&2
+		echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
+		return 1
+	fi
+	# One unreachable source fails the update, though the others may have all that is needed.
+	"${as_root[@]}" apt-get -q update || true
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -q -y -o DPkg::Lock::Timeout=120 install --no-install-recommends "${missing[@]}"
+}
+
+# build NAME [MESON-OPTION]...: builds in build/NAME.
+build() {
+	local folder=build/$1 again=()
+	shift
+
+	step "Building in $folder"
+	[[ -e $folder/meson-private/coredata.dat ]] && again=(--reconfigure)
+	quietly meson setup "${again[@]}" "$@" "$folder"
+	ninja -C "$folder"
+}
+
+# install_halbach [MESON-OPTION]...: builds a release, installs it in build/prefix, and puts that first on PATH.
+install_halbach() {
+	build release --prefix "$prefix" "$@"
+	quietly meson install -C build/release --no-rebuild
+	export PATH=$prefix/bin:$PATH
+}
