@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from support.captures import Packet, decode_pcap, encode_pcap
+from support.captures import Packet, decode_pcap, encode_pcap, spread
 from support.configuration import Settings
-from support.packets import destination_of
+from support.packets import SYN, Flow, destination_of, frames
 
 # Only so that a hang fails one test instead of stalling them all.
 PATIENCE_SECONDS = 120
@@ -51,13 +51,14 @@ class Halbach:
         path.write_bytes(content if isinstance(content, bytes) else encode_pcap(content))
         return path
 
-    def run(self, *arguments: object, status: int = 0, **options: Any) -> subprocess.CompletedProcess[Any]:
-        """Fails the test on any other exit status. The options are those of subprocess.run."""
+    def run(self, *arguments: object, status: int = 0, under: Sequence[str] = (),
+            **options: Any) -> subprocess.CompletedProcess[Any]:
+        """Fails the test on any other exit status. under is a command to run it with; options go to subprocess.run."""
         defaults: dict[str, Any] = {"cwd": self.folder, "env": self.environment, "text": True,
                                     "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": PATIENCE_SECONDS}
         if "input" not in options:
             defaults["stdin"] = subprocess.DEVNULL
-        command = ["halbach", *map(str, arguments)]
+        command = [*under, "halbach", *map(str, arguments)]
         result = subprocess.run(command, **{**defaults, **options})
         assert result.returncode == status, f"{' '.join(command)} exited with {result.returncode}:\n{result.stderr}"
         return result
@@ -77,6 +78,10 @@ class Halbach:
         summary = self.json(*command, status=status)
         check_totals(summary)
         return Replay(summary, output)
+
+    def choices(self, configuration: Settings, flows: Iterable[Flow]) -> list[str]:
+        """Where a balancer that remembers nothing sends each flow."""
+        return self.replay(configuration, spread(frames(flows, SYN))).backends()
 
 
 def check_totals(summary: dict[str, Any]) -> None:

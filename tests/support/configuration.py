@@ -31,3 +31,8 @@ def configuration(node: Settings | None = None, **services: Settings) -> Setting
 def web(backends: list[Any], node: Settings | None = None, **settings: Any) -> Settings:
     """A configuration whose one service is called web."""
     return configuration(node, web=service(backends, **settings))
+
+
+def draining_a(node: Settings | None = None, **settings: Any) -> Settings:
+    """After web([A]), this shows what the flow table holds: a flow that it remembers goes to A, and any other to B."""
+    return web([{"address": A, "state": "draining"}, B], node, **settings)

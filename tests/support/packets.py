@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import socket
 import struct
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from support.configuration import CLIENT, SERVICE
@@ -12,6 +13,7 @@ FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 ETHERNET_SIZE = 14
 MAC_ADDRESSES = bytes.fromhex("020000000001 020000000002")
 IPV4, IPV6 = b"\x08\x00", b"\x86\xdd"
+NOT_IP = MAC_ADDRESSES + b"\x88\xb5" + bytes(46)
 
 
 class Flow(NamedTuple):
@@ -48,6 +50,17 @@ def flows(count: int, protocol: str = "tcp", family: int = 4, first: int = 0) ->
     client = {4: "198.51.100.{}", 6: "2001:db8:c::{}"}[family]
     return [Flow(protocol, client.format(number % 250 + 1), 1024 + number // 250, SERVICE[family])
             for number in range(first, first + count)]
+
+
+def mixed_flows(count: int) -> list[Flow]:
+    """TCP and UDP over IPv4 and IPv6, in turn."""
+    kinds = [flows(count // 4, protocol, family) for protocol in ("tcp", "udp") for family in (4, 6)]
+    return [flow for turn in zip(*kinds) for flow in turn]
+
+
+def frames(of_flows: Iterable[Flow], *flags: int) -> list[bytes]:
+    """For one flow after another, a frame with each of these flags."""
+    return [flow.frame(each) for flow in of_flows for each in flags]
 
 
 def destination_of(frame: bytes) -> str:
