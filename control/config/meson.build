@@ -1,1 +1,8 @@
-config = declare_dependency(dependencies: [common, tables, yaml])
+config_sources = files(
+  'backend.c', 'config.c', 'document.c', 'file.c', 'hash_key.c', 'keys.c', 'listens.c', 'network_notation.c', 'node.c',
+  'notation.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
+  'values.c')
+
+config = declare_dependency(
+  link_with: static_library('config', config_sources, dependencies: [common, tables, yaml]),
+  dependencies: [common, tables, yaml])

@@ -10,9 +10,21 @@ bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *num
 /* Such as 500ms, 2.5s, 15m or 1h30m. */
 bool parse_duration(const char *text, uint64_t *nanoseconds, struct failure *failure);
 
+/* Such as 1% or 0.25%, in hundredths of a percent. */
+bool parse_percent(const char *text, uint64_t *hundredths, struct failure *failure);
+
+/* The word at an index of a set, or NULL just past its end. */
+typedef const char *word_set(unsigned index);
+
+/* One of the words, in any letter case. The failure lists them, and names the nearest. */
+bool parse_word(const char *text, word_set *words, unsigned *index, struct failure *failure);
+
 /* tcp, udp, sctp or any. */
 bool parse_protocol(const char *text, uint8_t *protocol, struct failure *failure);
 const char *protocol_name(uint8_t protocol);
+
+/* An address alone. Unlike address_parse(), it says what is wrong. */
+bool parse_address(const char *text, struct address *address, struct failure *failure);
 
 /* 198.51.100.7:40000 or [2001:db8::7]:40000. */
 bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure);

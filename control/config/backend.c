@@ -1,0 +1,138 @@
+/* The keys of a backend, and a service's list of them. */
+#include "control/config/sections.h"
+#include "control/memory.h"
+#include "dataplane/contract/limits.h"
+
+#include <stdlib.h>
+
+#define NO_NAT "a backend has no port: there is no NAT, so packets reach it with the service's address and port"
+
+static const char *state_word(unsigned index)
+{
+	return (const char *const[]){"up", "draining", "disabled", NULL}[index];
+}
+
+const char *backend_state_name(enum backend_state state)
+{
+	return state_word(state);
+}
+
+static void read_address(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	struct address *address = key_field(key, owner);
+	struct address with_port;
+	struct failure failure;
+	uint16_t port;
+
+	if (value->kind == VALUE_TEXT && !address_parse(value->text, &with_port) &&
+	    parse_endpoint(value->text, &with_port, &port, &failure))
+		blame(reader, value, NO_NAT "; write %s", address_text(&with_port).text);
+	else
+		expect_unicast(reader, key, value, address);
+}
+
+static const struct key keys[] = {
+	{"address", "the IP address that its tunnel ends at", read_address, FIELD(struct backend, address),
+	 .example = "198.51.100.1"},
+	{"name", "what decides its slots and names it in commands; by default, the address", read_name,
+	 FIELD(struct backend, name)},
+	{"weight", "its share of new flows, relative to the others", read_number, FIELD(struct backend, weight),
+	 .preset = "100", .most = UINT16_MAX},
+	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
+	 FIELD(struct backend, state), .preset = "up", .words = state_word},
+	{0},
+};
+
+static const struct slip slips[] = {{"port", NO_NAT}, {0}};
+
+const struct section backend_section = {"a backend", keys, slips};
+
+/* The line on which each address and each name of one service was first used. */
+struct taken {
+	struct registry addresses;
+	struct registry names;
+};
+
+/* Returns the line that took these bytes earlier, or 0. */
+static uint32_t take(struct registry *registry, const void *bytes, size_t length, struct place place)
+{
+	uint32_t *line = registry_enter(registry, bytes, length, sizeof(*line));
+	const uint32_t earlier = *line;
+
+	if (!earlier)
+		*line = place.line;
+	return earlier;
+}
+
+static struct place place_of(const struct given *given, const char *key)
+{
+	const struct value *value = given_value(given, key);
+
+	return value ? place_within(given->mapping, value->use) : given->mapping->use;
+}
+
+static void read_backend(struct reader *reader, const struct value *item, struct backend *backend, struct taken *taken)
+{
+	/* Anything but a mapping is short for {address: ...}. */
+	struct entry address = {.key = {.kind = VALUE_TEXT, .text = "address"}, .value = *item};
+	const struct value shorthand = {.kind = VALUE_MAPPING, .count = 1, .use = item->use, .entries = &address};
+	struct given given;
+	uint32_t line = 0;
+
+	read_mapping(reader, &backend_section,
+		     item->kind == VALUE_MAPPING && !is_unquoted_ipv6(item) ? item : &shorthand, backend, &given);
+	if (!address_is_unspecified(&backend->address)) {
+		const struct place place = place_of(&given, "address");
+
+		line = take(&taken->addresses, &backend->address, sizeof(backend->address), place);
+		if (line)
+			report_add(reader->report, place, "the backend on line %u already has the address %s", line,
+				   address_text(&backend->address).text);
+		if (!given_value(&given, "name"))
+			backend->name = format_text("%s", address_text(&backend->address).text);
+	}
+	if (!backend->name || line)
+		return;
+
+	const struct place place = place_of(&given, "name");
+
+	line = take(&taken->names, backend->name, strlen(backend->name), place);
+	if (line)
+		report_add(reader->report, place, "the backend on line %u already has the name %s", line,
+			   shown(reader, backend->name).text);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(((const struct backend *)left)->name, ((const struct backend *)right)->name);
+}
+
+void read_backends(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	struct service *service = owner;
+	uint32_t count;
+	const struct value *items = value_items(value, &count);
+	struct taken taken = {0};
+
+	if (value->kind == VALUE_MAPPING && !is_unquoted_ipv6(value)) {
+		if (value->count)
+			blame(reader, value, "%s is a list; start each backend with '- '", key->name);
+		return;
+	}
+	if (count > MAX_SERVICE_BACKENDS) {
+		blame(reader, value, "%u backends are over the limit of %d a service", count, MAX_SERVICE_BACKENDS);
+		return;
+	}
+	if (!count_within(reader, &reader->config->backend_count, count, MAX_BACKENDS, "backends",
+			  place_within(&reader->service->value, value->use)))
+		return;
+	service->backends = allocate(count, sizeof(*service->backends));
+	service->backend_count = count;
+	for (uint32_t i = 0; i < count; i++)
+		read_backend(reader, &items[i], &service->backends[i], &taken);
+	registry_free(&taken.addresses);
+	registry_free(&taken.names);
+	/* After a mistake a backend may have no name, and the order no longer matters. */
+	if (!reader->report->found.count)
+		qsort(service->backends, count, sizeof(*service->backends), compare_names);
+}

@@ -1,0 +1,78 @@
+#include "control/config/config.h"
+
+#include "control/config/file.h"
+#include "control/config/sections.h"
+#include "control/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static void read_root(const char *path, const struct value *root, struct config *config, struct report *report)
+{
+	struct reader reader = {.path = path, .report = report, .config = config};
+	struct given given;
+
+	if (root->kind == VALUE_NULL)
+		report_add(report, (struct place){1, 1},
+			   "the configuration is empty; 'halbach init' prints one to start from");
+	else
+		read_mapping(&reader, &top_section, root, config, &given);
+	registry_free(&reader.listens);
+	free(reader.hash_key);
+}
+
+static struct config *refuse_file(int error, struct mistakes *mistakes)
+{
+	struct report report = {0};
+
+	if (error == EFBIG)
+		report_add(&report, (struct place){0}, "the file is over the limit of %d MiB", MAX_FILE_MEBIBYTES);
+	else
+		report_add(&report, (struct place){0}, "cannot read the file: %s", strerror(error));
+	report_finish(&report, mistakes);
+	return NULL;
+}
+
+struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes)
+{
+	if (length > MAX_FILE_BYTES)
+		return refuse_file(EFBIG, mistakes);
+
+	struct config *config = allocate(1, sizeof(*config));
+	struct report report = {0};
+	struct document document;
+
+	if (document_parse(&document, text, length, &report))
+		read_root(path, &document.root, config, &report);
+	document_free(&document);
+	if (report.found.count) {
+		config_free(config);
+		config = NULL;
+	}
+	report_finish(&report, mistakes);
+	return config;
+}
+
+struct config *config_load(const char *path, struct mistakes *mistakes)
+{
+	size_t length;
+	char *text = file_read(path, MAX_FILE_BYTES, &length);
+
+	if (!text)
+		return refuse_file(errno, mistakes);
+
+	struct config *config = config_parse(path, text, length, mistakes);
+
+	free(text);
+	return config;
+}
+
+void config_free(struct config *config)
+{
+	if (!config)
+		return;
+	for (uint32_t i = 0; i < config->service_count; i++)
+		service_free(&config->services[i]);
+	free(config->services);
+	free(config);
+}

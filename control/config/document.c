@@ -1,0 +1,318 @@
+#include "control/config/document.h"
+
+#include "control/config/syntax.h"
+#include "control/memory.h"
+
+#include <stdlib.h>
+
+/* How much a part of the document holds, with its aliases expanded. */
+struct extent {
+	size_t bytes;
+	size_t values;
+};
+
+struct anchor {
+	enum { ANCHOR_UNDEFINED, ANCHOR_OPEN, ANCHOR_DEFINED } state;
+	struct value value;
+	struct extent extent;
+};
+
+struct builder {
+	struct syntax syntax;
+	struct report *report;
+	struct document *document;
+	struct registry anchors;
+	struct extent extent;
+	uint32_t mapping_count;
+	unsigned depth;
+};
+
+static bool build_value(struct builder *builder, struct value *value, const struct value *key);
+
+/* Room for one more item. It doubles whenever the count reaches a power of two. */
+static void *grow(void *items, uint32_t count, size_t size)
+{
+	return count & (count - 1) ? items : reallocate(items, 2 * count, size);
+}
+
+static struct value *add_item(struct value *list)
+{
+	list->items = grow(list->items, list->count, sizeof(*list->items));
+	return memset(&list->items[list->count++], 0, sizeof(*list->items));
+}
+
+static struct entry *add_entry(struct value *mapping)
+{
+	mapping->entries = grow(mapping->entries, mapping->count, sizeof(*mapping->entries));
+	return memset(&mapping->entries[mapping->count++], 0, sizeof(*mapping->entries));
+}
+
+static void value_free(struct value *value)
+{
+	if (value->borrowed)
+		return;
+	for (uint32_t i = 0; i < value->count; i++) {
+		if (value->kind == VALUE_LIST) {
+			value_free(&value->items[i]);
+		} else {
+			value_free(&value->entries[i].key);
+			value_free(&value->entries[i].value);
+		}
+	}
+	free(value->text);
+}
+
+static struct value borrow(struct value value, struct place use)
+{
+	value.borrowed = true;
+	value.use = use;
+	return value;
+}
+
+static bool extend(struct builder *builder, struct extent more, struct place place)
+{
+	builder->extent.bytes += more.bytes;
+	builder->extent.values += more.values;
+	if (builder->extent.bytes > MAX_FILE_BYTES)
+		report_add(builder->report, place, "with its aliases expanded, the file is over the limit of %d MiB",
+			   MAX_FILE_MEBIBYTES);
+	else if (builder->extent.values > MAX_VALUES)
+		report_add(builder->report, place,
+			   "with any aliases expanded, the file is over the limit of %d keys and values", MAX_VALUES);
+	else
+		return true;
+	return false;
+}
+
+static struct anchor *find_anchor(struct builder *builder, const yaml_char_t *name)
+{
+	return registry_enter(&builder->anchors, name, strlen((const char *)name), sizeof(struct anchor));
+}
+
+static bool build_alias(struct builder *builder, struct value *value)
+{
+	const struct anchor *anchor = find_anchor(builder, builder->syntax.event.data.alias.anchor);
+
+	if (anchor->state == ANCHOR_DEFINED) {
+		*value = borrow(anchor->value, value->use);
+		return extend(builder, anchor->extent, value->use);
+	}
+	value->kind = VALUE_BROKEN;
+	report_add(builder->report, value->place, "%s",
+		   anchor->state == ANCHOR_OPEN
+			   ? "this alias is recursive: it stands inside the value that it names"
+			   : "this alias has no anchor (&name) before it; text that starts with * needs quotes");
+	return extend(builder, (struct extent){.values = 1}, value->use);
+}
+
+static bool is_bare(const yaml_event_t *event, const char *text)
+{
+	return event->type == YAML_SCALAR_EVENT && event->data.scalar.plain_implicit &&
+	       !strcasecmp((const char *)event->data.scalar.value, text);
+}
+
+static bool build_scalar(struct builder *builder, struct value *value)
+{
+	const yaml_event_t *event = &builder->syntax.event;
+	const size_t length = event->data.scalar.length;
+
+	value->kind = is_bare(event, "") || is_bare(event, "~") || is_bare(event, "null") ? VALUE_NULL : VALUE_TEXT;
+	value->text = allocate(length + 1, 1);
+	/* An escaped NUL must not end the text early. Every reader refuses the other control characters too. */
+	for (size_t i = 0; i < length; i++)
+		value->text[i] = event->data.scalar.value[i] ? event->data.scalar.value[i] : '\x01';
+	return extend(builder, (struct extent){.bytes = length}, value->use);
+}
+
+static bool build_list(struct builder *builder, struct value *list)
+{
+	list->kind = VALUE_LIST;
+	while (syntax_next(&builder->syntax)) {
+		if (builder->syntax.event.type == YAML_SEQUENCE_END_EVENT)
+			return true;
+		if (!build_value(builder, add_item(list), NULL))
+			break;
+	}
+	return false;
+}
+
+static void merge(struct builder *builder, struct value *mapping, const struct value *sources)
+{
+	uint32_t count = 1;
+	const struct value *source = sources->kind == VALUE_LIST ? value_items(sources, &count) : sources;
+
+	for (; count; count--, source++) {
+		mapping->incomplete |= source->kind != VALUE_MAPPING || source->incomplete;
+		if (source->kind != VALUE_MAPPING) {
+			if (source->kind != VALUE_BROKEN)
+				report_add(builder->report, source->use,
+					   "<< takes a mapping or a list of them, as in <<: *defaults");
+			continue;
+		}
+		for (uint32_t i = 0; i < source->count; i++) {
+			const struct entry *entry = &source->entries[i];
+			const struct place use = place_within(sources, source->use);
+
+			*add_entry(mapping) =
+				(struct entry){borrow(entry->key, use), borrow(entry->value, use), entry->origin};
+		}
+	}
+}
+
+static bool build_mapping(struct builder *builder, struct value *mapping)
+{
+	const uint32_t origin = builder->mapping_count++;
+	struct value merges = {.kind = VALUE_LIST};
+	bool whole;
+
+	mapping->kind = VALUE_MAPPING;
+	while ((whole = syntax_next(&builder->syntax)) && builder->syntax.event.type != YAML_MAPPING_END_EVENT) {
+		if (is_bare(&builder->syntax.event, "<<")) {
+			whole = syntax_next(&builder->syntax) && build_value(builder, add_item(&merges), NULL);
+		} else {
+			struct entry *entry = add_entry(mapping);
+
+			entry->origin = origin;
+			whole = build_value(builder, &entry->key, NULL) && syntax_next(&builder->syntax) &&
+				build_value(builder, &entry->value, &entry->key);
+		}
+		if (!whole)
+			break;
+	}
+	for (uint32_t i = 0; whole && i < merges.count; i++) {
+		if (i)
+			report_add(builder->report, merges.items[i].use,
+				   "<< is repeated; merge several as <<: [*first, *second]");
+		merge(builder, mapping, &merges.items[i]);
+	}
+	if (merges.count)
+		*add_item(&builder->document->spare) = merges;
+	return whole;
+}
+
+/* A tag such as !env or !!binary asks for something that would not happen. */
+static bool is_harmless(const yaml_char_t *tag)
+{
+	static const char *const harmless[] = {YAML_STR_TAG,  YAML_INT_TAG, YAML_FLOAT_TAG,
+					       YAML_BOOL_TAG, YAML_SEQ_TAG, YAML_MAP_TAG};
+
+	for (size_t i = 0; tag && i < sizeof(harmless) / sizeof(*harmless); i++)
+		if (!strcmp((const char *)tag, harmless[i]))
+			return true;
+	return !tag;
+}
+
+static bool build_contents(struct builder *builder, struct value *value)
+{
+	const yaml_event_type_t type = builder->syntax.event.type;
+
+	if (!extend(builder, (struct extent){.bytes = 1, .values = 1}, value->use))
+		return false;
+	if (type == YAML_SCALAR_EVENT)
+		return build_scalar(builder, value);
+	if (builder->depth == MAX_DEPTH) {
+		report_add(builder->report, value->use, "this is nested deeper than the limit of %d levels", MAX_DEPTH);
+		return false;
+	}
+	builder->depth++;
+
+	const bool whole =
+		type == YAML_MAPPING_START_EVENT ? build_mapping(builder, value) : build_list(builder, value);
+
+	builder->depth--;
+	return whole;
+}
+
+/* Builds the value that starts with the current event, under key if it is in a mapping. */
+static bool build_value(struct builder *builder, struct value *value, const struct value *key)
+{
+	const yaml_event_t *event = &builder->syntax.event;
+	const struct place start = syntax_place(event->start_mark);
+
+	value->place = value->use = key && event->type == YAML_MAPPING_START_EVENT ? key->use : start;
+	value->label = key && value_is_scalar(key) ? key->text : NULL;
+	if (event->type == YAML_ALIAS_EVENT)
+		return build_alias(builder, value);
+
+	/* The events of scalars, lists and mappings all begin with the anchor and the tag. */
+	struct anchor *anchor = event->data.scalar.anchor ? find_anchor(builder, event->data.scalar.anchor) : NULL;
+	const bool harmless = is_harmless(event->data.scalar.tag);
+	const struct extent before = builder->extent;
+
+	if (anchor)
+		anchor->state = ANCHOR_OPEN;
+	if (!build_contents(builder, value))
+		return false;
+	if (!harmless) {
+		report_add(builder->report, start, "YAML tags are not supported; text that starts with ! needs quotes");
+		/* An alias may yet name something inside it. */
+		*add_item(&builder->document->spare) = *value;
+		*value = (struct value){.kind = VALUE_BROKEN, .place = start, .use = start};
+	}
+	/* If it is no longer open, a value inside has taken the name, and the later definition counts. */
+	if (anchor && anchor->state == ANCHOR_OPEN)
+		*anchor = (struct anchor){
+			ANCHOR_DEFINED,
+			*value,
+			{builder->extent.bytes - before.bytes, builder->extent.values - before.values},
+		};
+	return true;
+}
+
+static bool build_document(struct builder *builder)
+{
+	struct syntax *syntax = &builder->syntax;
+	unsigned count = 0;
+
+	while (syntax_next(syntax)) {
+		switch (syntax->event.type) {
+		case YAML_STREAM_START_EVENT:
+		case YAML_DOCUMENT_END_EVENT:
+			break;
+		case YAML_STREAM_END_EVENT:
+			return true;
+		case YAML_DOCUMENT_START_EVENT:
+			if (!count++)
+				break;
+			report_add(builder->report, syntax_place(syntax->event.start_mark),
+				   "a second YAML document starts here; a configuration is one document");
+			return true;
+		default:
+			if (!build_value(builder, &builder->document->root, NULL))
+				return false;
+		}
+	}
+	return false;
+}
+
+bool document_parse(struct document *document, const char *text, size_t length, struct report *report)
+{
+	struct builder builder = {.report = report, .document = document};
+
+	*document = (struct document){.root.place = {1, 1}, .spare.kind = VALUE_LIST};
+	syntax_open(&builder.syntax, text, length, report);
+
+	const bool whole = build_document(&builder);
+
+	syntax_close(&builder.syntax);
+	registry_free(&builder.anchors);
+	return whole;
+}
+
+void document_free(struct document *document)
+{
+	value_free(&document->root);
+	value_free(&document->spare);
+}
+
+const struct value *value_items(const struct value *value, uint32_t *count)
+{
+	*count = value->kind == VALUE_LIST ? value->count : value->kind != VALUE_NULL;
+	return value->kind == VALUE_LIST ? value->items : value;
+}
+
+bool entry_repeats(const struct entry *later, const struct entry *first)
+{
+	/* A mapping that is merged twice brings the very same key again. */
+	return later->origin == first->origin && (!later->key.borrowed || later->key.text != first->key.text);
+}

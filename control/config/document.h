@@ -1,0 +1,72 @@
+/* A YAML document as a tree in which every value knows its place. It knows nothing of Halbach's keys.
+ *
+ * The tree is built from libyaml's events, because yaml_parser_load() takes quadratic time over many anchors and cannot
+ * be stopped at a limit. Aliases and merge keys are already resolved, and the limits hold with them expanded, so a walk
+ * over the whole tree is bounded. No message from here quotes the file, as any of it could be the hash key. */
+#pragma once
+
+#include "control/config/report.h"
+
+enum {
+	MAX_FILE_MEBIBYTES = 64,
+	MAX_FILE_BYTES = MAX_FILE_MEBIBYTES << 20,
+	MAX_VALUES = 2000000,
+	MAX_DEPTH = 32,
+};
+
+enum value_kind {
+	VALUE_NULL, /* nothing, ~ or null; it has its text too */
+	VALUE_TEXT,
+	VALUE_LIST,
+	VALUE_MAPPING,
+	VALUE_BROKEN, /* already reported: say no more about it */
+};
+
+struct value {
+	uint8_t kind;
+	bool borrowed;	 /* by an alias or a merge, from the value that owns the contents */
+	bool incomplete; /* a mapping with a merge that failed, so a key that it lacks may not be missing */
+	uint32_t count;	 /* of items or entries */
+	/* Where the contents are written; for a mapping under a key, where that key is. */
+	struct place place;
+	/* Where it is used: the same, unless it is borrowed. */
+	struct place use;
+	const char *label; /* the key that it is written under, if any */
+	union {
+		char *text; /* with another control character in place of any NUL */
+		struct value *items;
+		struct entry *entries; /* its own, then the merged ones: of two with one key, the first counts */
+	};
+};
+
+struct entry {
+	struct value key;
+	struct value value;
+	uint32_t origin; /* the number of the mapping that it is written in */
+};
+
+struct document {
+	struct value root;
+	struct value spare; /* a list that owns what is borrowed from but not in the tree, such as the values of << */
+};
+
+/* False if the text cannot be read to its end. Free the document either way. */
+bool document_parse(struct document *document, const char *text, size_t length, struct report *report);
+void document_free(struct document *document);
+
+static inline bool value_is_scalar(const struct value *value)
+{
+	return value->kind == VALUE_NULL || value->kind == VALUE_TEXT;
+}
+
+/* A list's items; none for a null; any other value is taken as a list of itself. */
+const struct value *value_items(const struct value *value, uint32_t *count);
+
+/* Where a use of something inside container shows in the file: at the alias, if container is one. */
+static inline struct place place_within(const struct value *container, struct place use)
+{
+	return container->borrowed ? container->use : use;
+}
+
+/* For two entries of a mapping that have the same key: whether the later is a mistake, not just overridden. */
+bool entry_repeats(const struct entry *later, const struct entry *first);

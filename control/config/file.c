@@ -1,0 +1,31 @@
+#include "control/config/file.h"
+
+#include "control/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+char *file_read(const char *path, size_t most, size_t *length)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return NULL;
+
+	/* Only the pages that are filled cost memory, so a pipe needs no growing buffer. */
+	char *text = reallocate(NULL, most + 1, 1);
+
+	*length = fread(text, 1, most + 1, file);
+
+	const int error = ferror(file) ? errno : *length > most ? EFBIG : 0;
+
+	fclose(file);
+	if (error) {
+		free(text);
+		errno = error;
+		return NULL;
+	}
+	text[*length] = '\0';
+	return reallocate(text, *length + 1, 1);
+}

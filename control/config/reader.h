@@ -1,0 +1,32 @@
+/* What the readers of keys share while they turn one document into a config, and how they report a mistake.
+ *
+ * The hash key must never reach a message, even from a mistyped line that has put it somewhere else. So a message
+ * quotes the file only through blame(), about the value that it quotes, or through shown(). */
+#pragma once
+
+#include "control/config/document.h"
+#include "control/config/text.h"
+
+enum { MIN_KEY_CHARACTERS = 16 };
+
+struct reader {
+	const char *path;
+	struct report *report;
+	struct config *config;
+	char *hash_key;		     /* once it has been read */
+	bool hash_key_astray;	     /* a line that was meant to give it has been reported */
+	const struct entry *service; /* the one being read */
+	bool service_is_repeated;
+	struct registry listens; /* of all services so far */
+};
+
+/* Reports a mistake in a value, unless the value is broken and has had its report. */
+void blame(struct reader *reader, const struct value *value, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* As quote(), unless the text may hold the hash key. */
+struct quoted shown(const struct reader *reader, const char *text);
+
+/* Adds more to a total for the whole file, and says whether that is within most. Only the first excess is reported. */
+bool count_within(struct reader *reader, uint32_t *total, uint32_t more, uint32_t most, const char *things,
+		  struct place place);

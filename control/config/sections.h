@@ -1,0 +1,21 @@
+/* The sections of a configuration, and the readers that lead from one to the next. Every key can be reached from
+ * top_section. */
+#pragma once
+
+#include "control/config/values.h"
+
+extern const struct section top_section;
+extern const struct section node_section;
+extern const struct section service_section;
+extern const struct section backend_section;
+
+/* These fill a struct config. */
+key_reader read_hash_key;
+key_reader read_hash_key_file;
+key_reader read_services;
+
+/* These fill a struct service. */
+key_reader read_listens;
+key_reader read_backends;
+
+void service_free(struct service *service);

@@ -1,0 +1,170 @@
+/* The keys of a service, and the mapping of names to services. */
+#include "control/config/sections.h"
+#include "control/memory.h"
+#include "dataplane/contract/limits.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+static const char *forward_word(unsigned index)
+{
+	return index < FORWARD_COUNT ? forward_name(index) : NULL;
+}
+
+static const char *scheduler_word(unsigned index)
+{
+	return schedulers[index] ? schedulers[index]->name : NULL;
+}
+
+static void read_scheduler(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	struct service *service = owner;
+	unsigned index;
+
+	if (expect_word(reader, key, value, &index))
+		service->scheduler = schedulers[index];
+}
+
+static bool is_prime(uint32_t number)
+{
+	for (uint32_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
+}
+
+/* The first prime from number on, going by step. The range of table_size ends in primes, so there is one. */
+static uint32_t seek_prime(uint32_t number, int step)
+{
+	while (!is_prime(number))
+		number += step;
+	return number;
+}
+
+static void check_table(struct reader *reader, const struct given *given, void *owner)
+{
+	const struct service *service = owner;
+	const struct value *size = given_value(given, "table_size");
+	const uint32_t slots = service->table_size;
+
+	if (size && slots && slots < service->backend_count)
+		blame(reader, size,
+		      "table_size: %u is fewer slots than the %u backends; the least prime that fits is %u", slots,
+		      service->backend_count, seek_prime(service->backend_count, 1));
+	else if (size && slots && !is_prime(slots))
+		blame(reader, size, "table_size: %u is not a prime; the nearest primes are %u and %u", slots,
+		      seek_prime(slots, -1), seek_prime(slots, 1));
+	if (service->slack && service->scheduler && !service->scheduler->takes_slack)
+		blame(reader, given_value(given, "slack"), "slack: the scheduler %s takes none; remove it, or use %s",
+		      service->scheduler->name, schedulers[0]->name);
+}
+
+static const struct key timeout_keys[] = {
+	{"tcp", "how long a TCP or SCTP flow may be idle", read_seconds, FIELD(struct timeouts, tcp), .preset = "15m",
+	 .most = MAX_TIMEOUT_SECONDS},
+	{"closing", "how long a TCP flow may be idle after a FIN or RST", read_seconds, FIELD(struct timeouts, closing),
+	 .preset = "30s", .most = MAX_TIMEOUT_SECONDS},
+	{"udp", "how long a UDP flow may be idle", read_seconds, FIELD(struct timeouts, udp), .preset = "2m",
+	 .most = MAX_TIMEOUT_SECONDS},
+	{0},
+};
+
+static const struct section timeouts_section = {"timeouts", timeout_keys};
+
+static const struct key keys[] = {
+	{"listen", "the protocols, addresses and ports to serve", read_listens, .example = "tcp://203.0.113.10:443"},
+	{"forward", "the tunnel that carries packets to the backends", read_word, FIELD(struct service, forward),
+	 .preset = "gue", .words = forward_word},
+	{"gue_port", "the UDP port on which the backends take GUE", read_number, FIELD(struct service, gue_port),
+	 .preset = "6080", .least = 1, .most = UINT16_MAX},
+	{"track", "whether to remember the backend of each flow", read_boolean, FIELD(struct service, track),
+	 .preset = "true"},
+	{"timeouts", "how long an idle flow is remembered", read_section, FIELD(struct service, timeouts), .preset = "",
+	 .section = &timeouts_section},
+	{"scheduler", "how the table of slots is filled", read_scheduler, .preset = "maglev", .words = scheduler_word},
+	{"table_size", "how many slots the table has, a prime", read_number, FIELD(struct service, table_size),
+	 .preset = "65521", .least = 2, .most = MAX_SLOTS},
+	{"slack", "how far over its share a backend may go, for fewer moves", read_percent,
+	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
+	{"backends", "the machines that serve it", read_backends, .section = &backend_section},
+	{0},
+};
+
+const struct section service_section = {"a service", keys, .check = check_table};
+
+void service_free(struct service *service)
+{
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		free(service->backends[i].name);
+	free(service->backends);
+	free(service->listens);
+	free(service->name);
+}
+
+static void read_service(struct reader *reader, struct registry *names, const struct entry *entry)
+{
+	struct config *config = reader->config;
+	const struct value *name = &entry->key;
+	const struct entry **first = registry_enter(names, name->text, strlen(name->text), sizeof(struct entry *));
+	struct given given;
+
+	if (*first && !entry_repeats(entry, *first))
+		return;
+	if (*first)
+		report_add(reader->report, name->use, "the service %s is repeated; it is first given on line %u",
+			   shown(reader, name->text).text, (*first)->key.place.line);
+	else
+		*first = entry;
+	check_name(reader, name);
+	reader->service = entry;
+	reader->service_is_repeated = *first != entry;
+
+	struct service *service = &config->services[config->service_count++];
+
+	service->name = format_text("%s", name->text);
+	read_mapping(reader, &service_section, &entry->value, service, &given);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(((const struct service *)left)->name, ((const struct service *)right)->name);
+}
+
+void read_services(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	struct config *config = owner;
+	struct registry names = {0};
+
+	/* A file that was cut short after this key must not pass for one that removes every service. */
+	if (value->kind != VALUE_MAPPING) {
+		blame(reader, value, "%s: expected the name of each service with its keys under it, or {} for none",
+		      key->name);
+		return;
+	}
+	config->services = allocate(MIN(value->count, MAX_SERVICES), sizeof(*config->services));
+	for (uint32_t i = 0; i < value->count; i++) {
+		const struct entry *entry = &value->entries[i];
+
+		if (config->service_count == MAX_SERVICES) {
+			report_add(reader->report, entry->key.use, "this is over the limit of %d services",
+				   MAX_SERVICES);
+			break;
+		}
+		if (value_is_scalar(&entry->key))
+			read_service(reader, &names, entry);
+		else
+			blame(reader, &entry->key, "the name of a service is text, not a list or a mapping");
+	}
+	registry_free(&names);
+	qsort(config->services, config->service_count, sizeof(*config->services), compare_names);
+	for (uint32_t i = 1; i < config->service_count; i++)
+		config->services[i].first_backend =
+			config->services[i - 1].first_backend + config->services[i - 1].backend_count;
+}
+
+const struct service *config_find_service(const struct config *config, const char *name)
+{
+	const struct service wanted = {.name = (char *)name};
+
+	return bsearch(&wanted, config->services, config->service_count, sizeof(wanted), compare_names);
+}
