@@ -114,6 +114,8 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 	const struct value *items = value_items(value, &count);
 	struct taken taken = {0};
 
+	if (value->kind == VALUE_TEXT && !*value->text)
+		return;
 	if (value->kind == VALUE_MAPPING && !is_unquoted_ipv6(value)) {
 		if (value->count)
 			blame(reader, value, "%s is a list; start each backend with '- '", key->name);

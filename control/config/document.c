@@ -111,6 +111,14 @@ static bool is_bare(const yaml_event_t *event, const char *text)
 	       !strcasecmp((const char *)event->data.scalar.value, text);
 }
 
+/* yq writes the tag out. */
+static bool is_merge_key(const yaml_event_t *event)
+{
+	const char *tag = event->type == YAML_SCALAR_EVENT ? (const char *)event->data.scalar.tag : NULL;
+
+	return tag ? !strcmp(tag, "tag:yaml.org,2002:merge") : is_bare(event, "<<");
+}
+
 static bool build_scalar(struct builder *builder, struct value *value)
 {
 	const yaml_event_t *event = &builder->syntax.event;
@@ -167,7 +175,7 @@ static bool build_mapping(struct builder *builder, struct value *mapping)
 
 	mapping->kind = VALUE_MAPPING;
 	while ((whole = syntax_next(&builder->syntax)) && builder->syntax.event.type != YAML_MAPPING_END_EVENT) {
-		if (is_bare(&builder->syntax.event, "<<")) {
+		if (is_merge_key(&builder->syntax.event)) {
 			whole = syntax_next(&builder->syntax) && build_value(builder, add_item(&merges), NULL);
 		} else {
 			struct entry *entry = add_entry(mapping);

@@ -34,8 +34,9 @@ static void take_key(struct reader *reader, const struct key *key, const struct 
 			   "%s: the key is too short; it needs at least %d characters, and 'halbach init' makes one",
 			   key->name, MIN_KEY_CHARACTERS);
 	} else if (!reader->hash_key) {
-		reader->config->seed = seed_from_key(trimmed, end - text);
 		reader->hash_key = trimmed;
+		reader->hash_key_length = end - text;
+		reader->config->seed = seed_from_key(trimmed, reader->hash_key_length);
 		return;
 	}
 	free(trimmed);

@@ -4,7 +4,7 @@
 
 static bool holds_hash_key(const struct reader *reader, const char *text)
 {
-	return reader->hash_key && strstr(text, reader->hash_key);
+	return reader->hash_key && memmem(text, strlen(text), reader->hash_key, reader->hash_key_length);
 }
 
 /* Such as hash_key=..., which YAML takes for one piece of text. */
@@ -47,7 +47,11 @@ void blame(struct reader *reader, const struct value *value, const char *format,
 
 struct quoted shown(const struct reader *reader, const char *text)
 {
-	return quote(holds_hash_key(reader, text) || holds_hash_key_line(text) ? "..." : text);
+	enum { TOO_LONG = 1024 };
+
+	return quote(strnlen(text, TOO_LONG) == TOO_LONG || holds_hash_key(reader, text) || holds_hash_key_line(text)
+			     ? "..."
+			     : text);
 }
 
 bool count_within(struct reader *reader, uint32_t *total, uint32_t more, uint32_t most, const char *things,

@@ -13,7 +13,8 @@ struct reader {
 	const char *path;
 	struct report *report;
 	struct config *config;
-	char *hash_key;		     /* once it has been read */
+	char *hash_key; /* once it has been read */
+	size_t hash_key_length;
 	bool hash_key_astray;	     /* a line that was meant to give it has been reported */
 	const struct entry *service; /* the one being read */
 	bool service_is_repeated;
@@ -24,7 +25,7 @@ struct reader {
 void blame(struct reader *reader, const struct value *value, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* As quote(), unless the text may hold the hash key. */
+/* As quote(), unless the text may hold the hash key or is too long to search for it. */
 struct quoted shown(const struct reader *reader, const char *text);
 
 /* Adds more to a total for the whole file, and says whether that is within most. Only the first excess is reported. */

@@ -97,20 +97,26 @@ static void report_grammar(const struct syntax *syntax)
 	const yaml_mark_t mark = parser->problem_mark;
 	const struct place place = syntax_place(mark);
 	const bool stray_colon = strstr(parser->problem, "mapping values are not allowed");
+	/* Text with no quotes runs on into the next line, and libyaml notices only at that line's colon. */
+	const bool ran_on =
+		stray_colon && syntax->scalar_start.line < mark.line && syntax->scalar_end.line == mark.line;
 	char *line = outline_line(syntax, mark);
 
 	if (line[mark.column] == '\t')
 		report_add(syntax->report, place, "YAML does not allow a tab here; indent with spaces");
 	else if (strstr(parser->problem, "could not find expected ':'"))
 		report_add(syntax->report, syntax_place(parser->context_mark), "%s", needs_colon);
-	/* A line without its colon has run on into the next key, which is where libyaml notices. */
-	else if (stray_colon && syntax->scalar_start.line < mark.line && syntax->scalar_end.line == mark.line &&
-		 starts_its_line(syntax, syntax->scalar_start))
+	else if (ran_on && starts_its_line(syntax, syntax->scalar_start))
 		report_add(syntax->report, syntax_place(syntax->scalar_start), "%s", needs_colon);
+	else if (ran_on)
+		report_add(syntax->report, (struct place){place.line, strspn(line, " ") + 1},
+			   "this key is indented under the single value on line %zu; check the indentation (a backend "
+			   "with keys starts as '- address: ...')",
+			   syntax->scalar_start.line + 1);
 	else if (is_in_ipv6_address(line, mark.column))
 		report_add(syntax->report, place,
 			   "YAML takes the brackets and colons of this IPv6 address for its own; put the value in "
-			   "quotes, as in [\"tcp://[2001:db8::1]:80\"]");
+			   "quotes, as in \"2001:db8::1\" or \"tcp://[2001:db8::1]:80\"");
 	else if (stray_colon)
 		report_add(syntax->report, place,
 			   "a key cannot start here; check the indentation, or put quotes around text with ': ' in it");
@@ -124,12 +130,14 @@ static void report_grammar(const struct syntax *syntax)
 	free(line);
 }
 
-/* libyaml takes quadratic time over %TAG directives, before it gives any event. They have no use here. */
-static bool has_tag_directive(const yaml_parser_t *parser)
+/* %TAG directives have no use here, and libyaml takes quadratic time over many of them before it gives any event. */
+static bool has_tag_directive(const struct syntax *syntax)
 {
 	enum { BUILT_IN = 2 };
+	const yaml_event_t *event = &syntax->event;
 
-	return parser->tag_directives.top - parser->tag_directives.start > BUILT_IN;
+	return syntax->parser.tag_directives.top - syntax->parser.tag_directives.start > BUILT_IN ||
+	       (event->type == YAML_DOCUMENT_START_EVENT && event->data.document_start.tag_directives.start);
 }
 
 static int feed_parser(void *context, unsigned char *buffer, size_t room, size_t *size)
@@ -139,7 +147,7 @@ static int feed_parser(void *context, unsigned char *buffer, size_t room, size_t
 	*size = MIN(room, syntax->length - syntax->offset);
 	memcpy(buffer, syntax->text + syntax->offset, *size);
 	syntax->offset += *size;
-	return !has_tag_directive(&syntax->parser);
+	return !has_tag_directive(syntax);
 }
 
 void syntax_open(struct syntax *syntax, const char *text, size_t length, struct report *report)
@@ -166,7 +174,7 @@ bool syntax_next(struct syntax *syntax)
 
 	const bool parsed = yaml_parser_parse(&syntax->parser, &syntax->event);
 
-	if (has_tag_directive(&syntax->parser))
+	if (has_tag_directive(syntax))
 		report_add(syntax->report, (struct place){0}, "%%TAG directives are not supported");
 	else if (parsed)
 		return true;
