@@ -1,5 +1,6 @@
 #include "control/config/document.h"
 
+#include "control/config/array.h"
 #include "control/config/syntax.h"
 #include "control/memory.h"
 
@@ -29,21 +30,15 @@ struct builder {
 
 static bool build_value(struct builder *builder, struct value *value, const struct value *key);
 
-/* Room for one more item. It doubles whenever the count reaches a power of two. */
-static void *grow(void *items, uint32_t count, size_t size)
-{
-	return count & (count - 1) ? items : reallocate(items, 2 * count, size);
-}
-
 static struct value *add_item(struct value *list)
 {
-	list->items = grow(list->items, list->count, sizeof(*list->items));
+	list->items = array_grow(list->items, list->count, sizeof(*list->items));
 	return memset(&list->items[list->count++], 0, sizeof(*list->items));
 }
 
 static struct entry *add_entry(struct value *mapping)
 {
-	mapping->entries = grow(mapping->entries, mapping->count, sizeof(*mapping->entries));
+	mapping->entries = array_grow(mapping->entries, mapping->count, sizeof(*mapping->entries));
 	return memset(&mapping->entries[mapping->count++], 0, sizeof(*mapping->entries));
 }
 

@@ -1,5 +1,6 @@
 #include "control/config/report.h"
 
+#include "control/config/array.h"
 #include "control/memory.h"
 #include "dataplane/contract/failure.h"
 
@@ -7,9 +8,7 @@
 
 static void append(struct mistakes *mistakes, struct mistake mistake)
 {
-	/* The room doubles whenever the count reaches a power of two. */
-	if (!(mistakes->count & (mistakes->count - 1)))
-		mistakes->items = reallocate(mistakes->items, 2 * mistakes->count, sizeof(mistake));
+	mistakes->items = array_grow(mistakes->items, mistakes->count, sizeof(mistake));
 	mistakes->items[mistakes->count++] = mistake;
 }
 
