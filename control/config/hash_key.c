@@ -29,6 +29,10 @@ static void take_key(struct reader *reader, const struct key *key, const struct 
 	if (text + strlen(trimmed) != end || !text_is_printable(trimmed)) {
 		report_add(reader->report, value->place,
 			   "%s: the key must be one line of UTF-8 text, with no control characters", key->name);
+	} else if (strstr(trimmed, "\u00a0")) {
+		report_add(reader->report, value->place,
+			   "%s: the key has a no-break space, as text copied from a page may; type a plain one",
+			   key->name);
 	} else if (text_characters(trimmed) < MIN_KEY_CHARACTERS) {
 		report_add(reader->report, value->place,
 			   "%s: the key is too short; it needs at least %d characters, and 'halbach init' makes one",

@@ -82,6 +82,7 @@ REFUSED = {
     "not a mapping": ("^- web\n", "not a list"),
     "no hash key": ("^services: {}", "missing the key 'hash_key'"),
     "15 characters in 30 bytes": ("hash_key: ^" + "é" * 15 + "\nservices: {}", "at least 16 characters"),
+    "a key that only looks the same": ("hash_key: ^sixteen\u00a0characters\nservices: {}", "no-break space"),
     "no services": ("^" + KEY, "services: {}"),
     "cut short after services": (KEY + "services:^\n", "{} for none"),
     "misspelt, so not also missing": ("^hashkey: x\n^sevrices: {}", "did you mean 'hash_key'", "mean 'services'"),
