@@ -18,4 +18,10 @@ xxhash = dependency('libxxhash', version: '>=0.8.0').partial_dependency(compile_
 threads = dependency('threads')
 
 subdir('control')
+subdir('dataplane')
+
+# halbach finds the others in its own folder, so they are built side by side, as they are installed.
+executable('halbach', halbach_sources, dependencies: snapshot, install: true)
+executable('halbach-dataplane', dataplane_sources, dependencies: [engine, pcap], install: true)
+
 subdir('tests')

@@ -1,8 +1,8 @@
 #include "control/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void *granted(void *memory)
 {
@@ -17,18 +17,29 @@ void *allocate(size_t count, size_t size)
 	return granted(calloc(count ? count : 1, size));
 }
 
+void *allocate_aligned(size_t alignment, size_t size)
+{
+	return memset(granted(aligned_alloc(alignment, (size / alignment + 1) * alignment)), 0, size);
+}
+
 void *reallocate(void *items, size_t count, size_t size)
 {
 	return granted(reallocarray(items, count ? count : 1, size));
 }
 
+char *format_arguments(const char *format, va_list arguments)
+{
+	char *text;
+
+	return granted(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *format_text(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	char *text = format_arguments(format, arguments);
 	va_end(arguments);
-	return granted(length < 0 ? NULL : text);
+	return text;
 }

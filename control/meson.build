@@ -1,4 +1,4 @@
-jansson = dependency('jansson')
+jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
 
 common = declare_dependency(
@@ -8,3 +8,15 @@ common = declare_dependency(
 
 subdir('tables')
 subdir('config')
+
+snapshot = declare_dependency(
+  link_with: static_library('snapshot',
+    'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
+    'snapshot/service_table.c', 'snapshot/transaction.c',
+    dependencies: [config, jansson]),
+  dependencies: [config, jansson])
+
+halbach_sources = files('programs.c',
+  'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
+  'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
+  'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')

@@ -63,7 +63,8 @@ static int unknown_option(const struct invocation *invocation, const char *typed
 	struct suggestion suggestion = {.typed = typed + strspn(typed, "-")};
 
 	if (known)
-		return wrong_usage(invocation, known->value ? "--%s needs a value" : "--%s takes no value", known->name);
+		return wrong_usage(invocation, known->value ? "--%s needs a value" : "--%s takes no value",
+				   known->name);
 	if (optopt)
 		return wrong_usage(invocation, "unknown option -%c", optopt);
 	for (const struct command_option *const *option = invocation->command->options; *option; option++)
@@ -106,7 +107,8 @@ static int parse(struct invocation *invocation, int argc, char **argv)
 	if (invocation->operand_count < command->least_operands)
 		return wrong_usage(invocation, "%s needs %s", command->name, command->operands);
 	if (invocation->operand_count > command->most_operands)
-		return wrong_usage(invocation, "unexpected argument '%s'", invocation->operands[command->most_operands]);
+		return wrong_usage(invocation, "unexpected argument '%s'",
+				   invocation->operands[command->most_operands]);
 	return KEEP_GOING;
 }
 

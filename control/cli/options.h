@@ -21,8 +21,8 @@ struct command {
 	const char *operands; /* as the usage line shows them */
 	unsigned least_operands, most_operands;
 	const char *summary;
-	const char *details; /* or NULL */
-	const char *examples; /* each ends with a newline */
+	const char *details;				   /* or NULL */
+	const char *examples;				   /* each ends with a newline */
 	const struct command_option *options[MAX_OPTIONS]; /* NULL ends them */
 	/* Returns the exit status. */
 	int (*run)(const struct invocation *invocation);

@@ -24,9 +24,8 @@ static inline uint64_t seed_from_key(const char *hash_key, size_t length)
 
 /* addresses and ports are as in a packet: the source, then the destination. What is hashed is the addresses, the
  * ports, the protocol and three zeros: 16 bytes or 40. */
-__attribute__((always_inline)) static inline uint64_t flow_hash_fields(uint64_t seed, enum family family,
-								       const void *addresses, const void *ports,
-								       uint8_t protocol)
+__attribute__((always_inline)) static inline uint64_t
+flow_hash_fields(uint64_t seed, enum family family, const void *addresses, const void *ports, uint8_t protocol)
 {
 	const size_t size = 2 * address_size(family);
 	uint64_t words[5];

@@ -12,7 +12,7 @@
 #include <stddef.h>
 
 enum {
-	SERVICE_NOT_OURS = 0xffff,   /* no listen covers the address */
+	SERVICE_NOT_OURS = 0xffff,	/* no listen covers the address */
 	SERVICE_NOT_LISTENING = 0xfffe, /* one does, but not this protocol and port */
 };
 
@@ -122,9 +122,9 @@ LISTEN_INLINE const struct listen_entry *listen_probe(const struct listen_index 
 
 	for (;; place = (place + 1) & ((1ul << index->entry_bits) - 1)) {
 		const struct listen_entry *entry = &index->entries[place];
-		const bool same = entry->key.head == key.head &&
-				  (family == IPV4 || (entry->key.ipv6.first == key.ipv6.first &&
-						      entry->key.ipv6.second == key.ipv6.second));
+		const bool same =
+			entry->key.head == key.head && (family == IPV4 || (entry->key.ipv6.first == key.ipv6.first &&
+									   entry->key.ipv6.second == key.ipv6.second));
 
 		if (__builtin_expect(same, 1) || !entry->key.head)
 			return entry;

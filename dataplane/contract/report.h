@@ -38,5 +38,5 @@ struct trace {
 	uint8_t verdict;
 	uint8_t choice;
 	uint16_t service; /* as in the last transaction; SERVICE_NOT_LISTENING or more if there is none */
-	uint16_t backend; /* within the service, if forwarded */
+	uint16_t backend; /* likewise, if it was forwarded */
 };

@@ -22,13 +22,13 @@ enum {
 };
 
 struct tunnel {
-	uint16_t room;	  /* the longest inner packet */
-	uint16_t sum;	  /* of what is fixed, for the IPv4 header's checksum or, over IPv6, UDP's */
-	uint8_t ip_size;  /* from the outer IP header to the inner */
-	uint8_t family;	  /* of the outer header */
+	uint16_t room;	 /* the longest inner packet */
+	uint16_t sum;	 /* of what is fixed, for the IPv4 header's checksum or, over IPv6, UDP's */
+	uint8_t ip_size; /* from the outer IP header to the inner */
+	uint8_t family;	 /* of the outer header */
 	bool gue;
 	uint8_t link_size;
-	uint32_t link;	  /* for the owner's use: over IPv6, headers has no room for the Ethernet header */
+	uint32_t link;	     /* for the owner's use: over IPv6, headers has no room for the Ethernet header */
 	uint8_t headers[52]; /* they end where this does */
 } __attribute__((aligned(64)));
 

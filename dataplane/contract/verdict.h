@@ -4,26 +4,26 @@
 #include <stdbool.h>
 
 /* Those after PASSED are the reasons for a drop. */
-#define VERDICTS(X)                                                                                            \
-	X(FORWARDED, "forwarded", "sent to a backend")                                                         \
-	X(REPLIED, "replied", "answered by the balancer")                                                      \
-	X(PASSED, "passed", "not for a service address")                                                       \
-	X(NO_SERVICE, "no_service", "no service listens on this protocol and port of the address")             \
-	X(NO_BACKEND, "no_backend", "the service has no backend that takes new flows")                         \
-	X(MALFORMED, "malformed", "its headers contradict each other or its length")                           \
-	X(TRUNCATED, "truncated", "the capture ends before its ports")                                         \
-	X(TOO_BIG, "too_big", "too long to wrap")                                                              \
-	X(FRAGMENT, "fragment", "a fragment")                                                                  \
+#define VERDICTS(X)                                                                                \
+	X(FORWARDED, "forwarded", "sent to a backend")                                             \
+	X(REPLIED, "replied", "answered by the balancer")                                          \
+	X(PASSED, "passed", "not for a service address")                                           \
+	X(NO_SERVICE, "no_service", "no service listens on this protocol and port of the address") \
+	X(NO_BACKEND, "no_backend", "the service has no backend that takes new flows")             \
+	X(MALFORMED, "malformed", "its headers contradict each other or its length")               \
+	X(TRUNCATED, "truncated", "the capture ends before its ports")                             \
+	X(TOO_BIG, "too_big", "too long to wrap")                                                  \
+	X(FRAGMENT, "fragment", "a fragment")                                                      \
 	X(UNSUPPORTED_PROTOCOL, "unsupported_protocol", "not TCP, UDP or SCTP")
 
 /* How a forwarded packet's backend was chosen. */
-#define CHOICES(X)                                                                          \
-	X(TRACKED, "tracked")                                                               \
-	X(NEW, "new flow, by the table")                                                    \
-	X(EXPIRED, "idle past its timeout, so by the table")                                \
-	X(REOPENED, "new connection on an earlier one's ports, by the table")               \
-	X(MOVED, "its backend may no longer keep it, so by the table")                      \
-	X(NO_ROOM, "by the table, with no room to track it")                                \
+#define CHOICES(X)                                                            \
+	X(TRACKED, "tracked")                                                 \
+	X(NEW, "new flow, by the table")                                      \
+	X(EXPIRED, "idle past its timeout, so by the table")                  \
+	X(REOPENED, "new connection on an earlier one's ports, by the table") \
+	X(MOVED, "its backend may no longer keep it, so by the table")        \
+	X(NO_ROOM, "by the table, with no room to track it")                  \
 	X(UNTRACKED, "by the table, as tracking is off")
 
 #define AS_VERDICT(id, name, meaning) VERDICT_##id,

@@ -1,0 +1,18 @@
+/* The commands of halbach, one file each, and what they share. */
+#pragma once
+
+#include "control/cli/options.h"
+#include "control/config/config.h"
+
+extern const struct command init_command, check_command, replay_command, lookup_command, table_command, bench_command;
+
+extern const struct command_option config_option, json_option, verbose_option;
+
+/* Prints the mistakes to standard error, as FILE:LINE:COLUMN: CAUSE. */
+void print_mistakes(const char *path, const struct mistakes *mistakes);
+
+/* NULL once it has printed the mistakes. */
+struct config *load_config(const char *path);
+
+/* Loads the file that -c names. Returns an exit status. */
+int load_config_option(const struct invocation *invocation, struct config **config);

@@ -1,0 +1,17 @@
+#include "control/cli/commands.h"
+
+#include <locale.h>
+
+static const struct program halbach = {
+	.name = "halbach",
+	.summary = "Halbach is a layer-4 load balancer with direct server return.",
+	.commands = (const struct command *const[]){&init_command, &check_command, &replay_command, &lookup_command,
+						    &table_command, &bench_command, NULL},
+};
+
+int main(int argc, char **argv)
+{
+	/* Names are UTF-8, whatever the user's locale; this gives their widths. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	return program_run(&halbach, argc, argv);
+}

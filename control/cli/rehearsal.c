@@ -1,0 +1,52 @@
+#include "control/cli/rehearsal.h"
+
+#include "control/programs.h"
+#include "control/snapshot/offline.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+bool rehearsal_start(struct rehearsal *rehearsal, const struct start *start, bool verbose, struct failure *failure)
+{
+	char *arguments[] = {"halbach-dataplane", verbose ? "--verbose" : NULL, NULL};
+	int ends[2];
+
+	*rehearsal = (struct rehearsal){.starting = true, .channel.socket = -1};
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return failed(failure, "cannot make a socket: %m");
+	rehearsal->channel.socket = ends[0];
+	rehearsal->process = start_program(arguments, ends[1], failure);
+	close(ends[1]);
+	return rehearsal->process &&
+	       message_send(ends[0], MESSAGE_START, start, sizeof(*start), NO_ATTACHMENT, failure);
+}
+
+bool rehearsal_commit(struct rehearsal *rehearsal, const struct config *config, struct failure *failure)
+{
+	struct situation situation = offline_situation(config);
+	struct parcel transaction;
+	struct holdings next;
+	const bool written = transaction_write(&situation, &rehearsal->channel.held, &next, &transaction, failure);
+
+	offline_situation_free(&situation);
+	if (!written)
+		return false;
+	if (rehearsal->starting && !channel_await(&rehearsal->channel, failure)) {
+		parcel_close(&transaction);
+		free(next.ids);
+		return false;
+	}
+	rehearsal->starting = false;
+	return channel_send_transaction(&rehearsal->channel, &transaction, &next, failure);
+}
+
+void rehearsal_end(struct rehearsal *rehearsal)
+{
+	int status;
+
+	channel_close(&rehearsal->channel);
+	if (rehearsal->process && TEMP_FAILURE_RETRY(waitpid(rehearsal->process, &status, 0)) > 0 &&
+	    WIFSIGNALED(status))
+		warnx("halbach-dataplane was ended by a signal: %s", strsignal(WTERMSIG(status)));
+}

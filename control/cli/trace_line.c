@@ -1,0 +1,67 @@
+#include "control/cli/trace_line.h"
+
+#include "control/config/notation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void print_endpoint(FILE *stream, const struct address *address, uint16_t port, bool has_port)
+{
+	fprintf(stream,
+		!has_port		  ? "%s"
+		: address->family == IPV4 ? "%s:%u"
+					  : "[%s]:%u",
+		address_text(address).text, port);
+}
+
+static void print_tcp_flags(FILE *stream, uint8_t flags)
+{
+	static const char letters[] = "FSRP.UEW"; /* as tcpdump has them */
+
+	fputs(" [", stream);
+	for (unsigned bit = 0; bit < 8; bit++)
+		if (flags >> bit & 1)
+			fputc(letters[bit], stream);
+	fputc(']', stream);
+}
+
+static void print_packet(FILE *stream, const struct trace *trace)
+{
+	const struct flow *flow = &trace->flow;
+	const bool has_ports = trace->legibility == LEGIBLE_PORTS;
+
+	if (trace->legibility == LEGIBLE_NOTHING) {
+		fprintf(stream, "ethertype 0x%04x", trace->ether_type);
+		return;
+	}
+	if (flow->protocol == IPPROTO_TCP || flow->protocol == IPPROTO_UDP || flow->protocol == IPPROTO_SCTP)
+		fprintf(stream, "%s ", protocol_name(flow->protocol));
+	else if (flow->protocol == IPPROTO_ICMP || flow->protocol == IPPROTO_ICMPV6)
+		fputs("icmp ", stream);
+	else
+		fprintf(stream, "protocol %u ", flow->protocol);
+	print_endpoint(stream, &flow->source, flow->source_port, has_ports);
+	fputs(" > ", stream);
+	print_endpoint(stream, &flow->destination, flow->destination_port, has_ports);
+	if (trace->tcp_flags)
+		print_tcp_flags(stream, trace->tcp_flags);
+}
+
+void print_trace(FILE *stream, const struct trace *trace, const struct config *config)
+{
+	const struct service *service =
+		trace->service < config->service_count ? &config->services[trace->service] : NULL;
+	const lldiv_t time = lldiv(llabs(trace->nanoseconds) / 1000, 1000000);
+
+	fprintf(stream, "%" PRIu64 " %s%lld.%06lld ", trace->number, trace->nanoseconds < 0 ? "-" : "", time.quot,
+		time.rem);
+	print_packet(stream, trace);
+	fprintf(stream, " %s%s", verdict_is_drop(trace->verdict) ? "dropped " : "", verdict_name(trace->verdict));
+	if (service)
+		fprintf(stream, " %s", service->name);
+	if (service && trace->verdict == VERDICT_FORWARDED)
+		fprintf(stream, " %s: %s\n", service->backends[trace->backend - service->first_backend].name,
+			choice_meaning(trace->choice));
+	else
+		fprintf(stream, ": %s\n", verdict_meaning(trace->verdict));
+}

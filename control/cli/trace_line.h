@@ -1,0 +1,10 @@
+/* A packet's story as a line of text. */
+#pragma once
+
+#include "control/config/config.h"
+#include "dataplane/contract/report.h"
+
+#include <stdio.h>
+
+/* config is the one that was in force for the packet. */
+void print_trace(FILE *stream, const struct trace *trace, const struct config *config);

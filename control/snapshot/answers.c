@@ -1,0 +1,123 @@
+#include "control/snapshot/answers.h"
+
+#include "control/config/suggest.h"
+#include "control/config/text.h"
+#include "control/memory.h"
+#include "control/snapshot/listen_index.h"
+#include "control/snapshot/service_table.h"
+#include "control/tables/measures.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const struct service *require_service(const struct config *config, const char *name, struct failure *failure)
+{
+	const struct service *service = config_find_service(config, name);
+	struct suggestion suggestion = {.typed = name};
+
+	if (service)
+		return service;
+	for (uint32_t i = 0; i < config->service_count; i++)
+		suggestion_offer(&suggestion, config->services[i].name);
+	if (suggestion.nearest)
+		failure_set(failure, "there is no service %s; did you mean %s?", quote(name).text,
+			    quote(suggestion.nearest).text);
+	else
+		failure_set(failure, "there is no service %s", quote(name).text);
+	return NULL;
+}
+
+static json_t *hexadecimal(uint64_t number)
+{
+	return json_sprintf("%016" PRIx64, number);
+}
+
+static json_t *nowhere(const char *service, enum verdict verdict)
+{
+	return json_pack("{ss? sn ss ss}", "service", service, "backend", "verdict", verdict_name(verdict), "reason",
+			 verdict_meaning(verdict));
+}
+
+json_t *answer_lookup(const struct situation *situation, const struct flow *flow)
+{
+	const struct config *config = situation->config;
+	struct listen_index *index = listen_index_build(config);
+	const struct match match = listen_index_match(index, flow);
+
+	free(index);
+	if (match.service >= SERVICE_NOT_LISTENING)
+		return nowhere(NULL, match.service == SERVICE_NOT_OURS ? VERDICT_PASSED : VERDICT_NO_SERVICE);
+
+	const struct service *service = &config->services[match.service];
+	struct service_table table = service_table_prepare(config, service, situation->standings);
+	const uint64_t hash = flow_hash(config->seed, flow);
+	const uint32_t slot = slot_of_hash(hash, service->table_size);
+
+	service_table_fill(&table);
+	const struct backend *backend = table.empty ? NULL : &service->backends[table.slots[slot]];
+	service_table_free(&table);
+	if (!backend)
+		return nowhere(service->name, VERDICT_NO_BACKEND);
+	return json_pack("{ss ss ss si si so ss ss}", "service", service->name, "backend", backend->name, "address",
+			 address_text(&backend->address).text, "slot", slot, "size", service->table_size, "hash",
+			 hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
+			 forward_name(service->forward));
+}
+
+static json_t *name_slots(const struct service_table *table)
+{
+	json_t *slots = json_array(), **names = allocate(table->recipe.member_count, sizeof(json_t *));
+
+	for (uint32_t i = 0; i < table->recipe.member_count; i++)
+		names[i] = json_string(table->recipe.members[i].name);
+	for (uint32_t slot = 0; !table->empty && slot < table->recipe.size; slot++)
+		json_array_append(slots, names[table->slots[slot]]);
+	for (uint32_t i = 0; i < table->recipe.member_count; i++)
+		json_decref(names[i]);
+	free(names);
+	return slots;
+}
+
+json_t *answer_table(const struct situation *situation, const struct service *service, bool slots)
+{
+	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
+	uint32_t *counts = allocate(service->backend_count, sizeof(*counts));
+	json_t *backends = json_object();
+
+	service_table_fill(&table);
+	if (!table.empty)
+		table_count_slots(&table.recipe, table.slots, counts);
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		json_object_set_new(backends, service->backends[i].name,
+				    json_pack("{si ss si}", "slots", counts[i], "address",
+					      address_text(&service->backends[i].address).text, "effective_weight",
+					      table.recipe.members[i].weight));
+	json_t *answer =
+		json_pack("{ss si so so so*}", "scheduler", service->scheduler->name, "size", service->table_size,
+			  "fingerprint", hexadecimal(table.empty ? 0 : table_fingerprint(&table.recipe, table.slots)),
+			  "backends", backends, "slots", slots ? name_slots(&table) : NULL);
+	free(counts);
+	service_table_free(&table);
+	return answer;
+}
+
+json_t *answer_counters(const struct report *report)
+{
+	json_t *answer = json_pack("{si}", "received", 0), *drops = json_object();
+	json_int_t received = 0, dropped = 0;
+
+	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+		const json_int_t count = report->verdicts[verdict];
+
+		received += count;
+		dropped += verdict_is_drop(verdict) ? count : 0;
+		if (count || !verdict_is_drop(verdict))
+			json_object_set_new(verdict_is_drop(verdict) ? drops : answer, verdict_name(verdict),
+					    json_integer(count));
+	}
+	json_object_update_new(answer, json_pack("{sI sI so s{sI sI sI sI}}", "received", received, "dropped", dropped,
+						 "drops", drops, "flow_table", "capacity", report->flow_capacity,
+						 "bytes", report->flow_table_bytes, "tracked", report->tracked_flows,
+						 "untracked_packets", report->untracked_packets));
+	return answer;
+}

@@ -1,0 +1,18 @@
+/* Answers about a situation or a report, as the JSON that commands print. */
+#pragma once
+
+#include "control/snapshot/transaction.h"
+
+#include <jansson.h>
+
+/* NULL if there is no such service. */
+const struct service *require_service(const struct config *config, const char *name, struct failure *failure);
+
+/* Where a new flow would go. One that would go nowhere has a "verdict" and a "reason", and a null "backend". */
+json_t *answer_lookup(const struct situation *situation, const struct flow *flow);
+
+/* With slots, it also names the backend of each. */
+json_t *answer_table(const struct situation *situation, const struct service *service, bool slots);
+
+/* The verdicts, the drops by reason and the state of the flow tables. */
+json_t *answer_counters(const struct report *report);

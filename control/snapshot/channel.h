@@ -1,0 +1,28 @@
+/* The control side's end of the socket to a data plane. One thread at a time may use it. */
+#pragma once
+
+#include "control/snapshot/transaction.h"
+
+struct channel {
+	int socket;
+	struct holdings held;
+	struct message answer; /* the last one */
+	/* Called for each PROGRESS and TRACE. */
+	void (*on_news)(void *context, const struct message *news);
+	void *context;
+};
+
+bool channel_await(struct channel *channel, struct failure *failure);
+
+/* Sends a request and awaits its answer. A refusal is a failure. */
+bool channel_ask(struct channel *channel, enum message_kind kind, const void *body, size_t size, int attachment,
+		 struct failure *failure);
+
+/* Sends a transaction that transaction_write() made from channel->held, and frees it. */
+bool channel_send_transaction(struct channel *channel, struct parcel *transaction, struct holdings *next,
+			      struct failure *failure);
+
+/* Fills the parcel with a struct report of this many backends. */
+bool channel_report(struct channel *channel, uint32_t backend_count, struct parcel *report, struct failure *failure);
+
+void channel_close(struct channel *channel);

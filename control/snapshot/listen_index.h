@@ -1,0 +1,12 @@
+/* Builds the index from destinations to services that dataplane/contract/listens.h describes. */
+#pragma once
+
+#include "control/config/config.h"
+#include "dataplane/contract/flow.h"
+#include "dataplane/contract/listens.h"
+
+/* Free it with free(). */
+struct listen_index *listen_index_build(const struct config *config);
+
+/* What the packet path would find for this flow. */
+struct match listen_index_match(const struct listen_index *index, const struct flow *flow);

@@ -1,0 +1,21 @@
+/* From a service and its backends' standings to its table. */
+#pragma once
+
+#include "control/health/weight.h"
+
+#include <xxhash.h>
+
+struct service_table {
+	struct recipe recipe; /* with a member for each of the service's backends */
+	bool empty;	      /* no backend takes new flows, so there is nothing to fill */
+	uint16_t *slots;      /* NULL until filled */
+};
+
+/* standings are those of all the configuration's backends. */
+struct service_table service_table_prepare(const struct config *config, const struct service *service,
+					   const struct standing *standings);
+void service_table_fill(struct service_table *table);
+void service_table_free(struct service_table *table);
+
+/* Equal only for tables that would be filled alike. */
+XXH128_hash_t service_table_id(const struct service_table *table);

@@ -1,0 +1,144 @@
+#include "control/snapshot/transaction.h"
+
+#include "control/memory.h"
+#include "control/snapshot/listen_index.h"
+#include "control/snapshot/service_table.h"
+
+#include <stdlib.h>
+
+/* A service's need of a table. The id comes first, so that XXH128_cmp() orders these. */
+struct need {
+	XXH128_hash_t id;
+	struct service_table table;
+	uint32_t service;
+};
+
+struct draft {
+	struct transaction head;
+	size_t size;
+	struct need *needs; /* in the order of their ids */
+	size_t need_count;
+	struct transaction_table *tables;
+	size_t table_count;
+};
+
+static struct part reserve(struct draft *draft, size_t count, size_t size)
+{
+	const struct part part = {draft->size, count * size};
+
+	draft->size += (part.size + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT;
+	return part;
+}
+
+static void list_needs(struct draft *draft, const struct situation *situation)
+{
+	const struct config *config = situation->config;
+
+	draft->needs = allocate(config->service_count, sizeof(*draft->needs));
+	for (uint32_t i = 0; i < config->service_count; i++) {
+		struct service_table table = service_table_prepare(config, &config->services[i], situation->standings);
+
+		if (table.empty)
+			service_table_free(&table);
+		else
+			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i};
+	}
+	qsort(draft->needs, draft->need_count, sizeof(*draft->needs), XXH128_cmp);
+}
+
+static bool is_first_of_its_id(const struct draft *draft, const struct need *need)
+{
+	return need == draft->needs || !XXH128_isEqual(need[-1].id, need->id);
+}
+
+static void list_tables(struct draft *draft, const struct holdings *held)
+{
+	draft->tables = allocate(draft->need_count, sizeof(*draft->tables));
+	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
+		if (!is_first_of_its_id(draft, need))
+			continue;
+		struct transaction_table *table = &draft->tables[draft->table_count++];
+		table->id = need->id;
+		table->size = need->table.recipe.size;
+		if (!held->count || !bsearch(&need->id, held->ids, held->count, sizeof(*held->ids), XXH128_cmp))
+			table->slots = reserve(draft, table->size, sizeof(uint16_t));
+	}
+}
+
+static void write_services(char *file, const struct transaction *head, const struct situation *situation)
+{
+	struct transaction_service *services = (void *)(file + head->services.offset);
+	struct transaction_backend *backends = (void *)(file + head->backends.offset);
+
+	for (uint32_t i = 0; i < situation->config->service_count; i++) {
+		const struct service *service = &situation->config->services[i];
+
+		services[i] = (struct transaction_service){
+			.key = XXH3_64bits(service->name, strlen(service->name)),
+			.first_backend = service->first_backend,
+			.backend_count = service->backend_count,
+			.table = NO_TABLE,
+			.gue_port = service->gue_port,
+			.timeouts = service->timeouts,
+			.forward = service->forward,
+		};
+		for (uint32_t j = 0; j < service->backend_count; j++) {
+			const struct standing *standing = &situation->standings[service->first_backend + j];
+
+			*backends++ = (struct transaction_backend){service->backends[j].address, standing->keeps_flows,
+								   standing->way};
+		}
+	}
+}
+
+static void write_tables(char *file, const struct draft *draft)
+{
+	struct transaction_service *services = (void *)(file + draft->head.services.offset);
+	size_t count = 0;
+
+	memcpy(file + draft->head.tables.offset, draft->tables, draft->head.tables.size);
+	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
+		const struct recipe *recipe = &need->table.recipe;
+
+		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size)
+			recipe->scheduler->fill(recipe, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
+		services[need->service].table = count - 1;
+	}
+}
+
+bool transaction_write(const struct situation *situation, const struct holdings *held, struct holdings *next,
+		       struct parcel *parcel, struct failure *failure)
+{
+	const struct config *config = situation->config;
+	struct listen_index *listens = listen_index_build(config);
+	struct draft draft = {.head.seed = config->seed};
+
+	reserve(&draft, 1, sizeof(draft.head));
+	list_needs(&draft, situation);
+	list_tables(&draft, held);
+	draft.head.services = reserve(&draft, config->service_count, sizeof(struct transaction_service));
+	draft.head.backends = reserve(&draft, config->backend_count, sizeof(struct transaction_backend));
+	draft.head.ways = reserve(&draft, situation->way_count, sizeof(struct way));
+	draft.head.tables = reserve(&draft, draft.table_count, sizeof(struct transaction_table));
+	draft.head.listens = reserve(&draft, 1, listen_index_size(listens->entry_bits, listens->range_count));
+
+	const bool made = parcel_create(parcel, draft.size, failure);
+	if (made) {
+		char *file = parcel->bytes;
+
+		memcpy(file, &draft.head, sizeof(draft.head));
+		memcpy(file + draft.head.ways.offset, situation->ways, draft.head.ways.size);
+		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
+		write_services(file, &draft.head, situation);
+		write_tables(file, &draft);
+		*next = (struct holdings){allocate(draft.table_count, sizeof(*next->ids)), draft.table_count};
+		for (size_t i = 0; i < draft.table_count; i++)
+			next->ids[i] = draft.tables[i].id;
+	}
+	for (size_t i = 0; i < draft.need_count; i++)
+		service_table_free(&draft.needs[i].table);
+	free(draft.needs);
+	free(draft.tables);
+	free(listens);
+	return made;
+}

@@ -1,0 +1,24 @@
+/* Writes the transaction that brings a data plane to a situation. A pure function of its inputs. */
+#pragma once
+
+#include "control/health/weight.h"
+#include "dataplane/contract/message.h"
+#include "dataplane/contract/transaction.h"
+
+/* All that decides where packets go. */
+struct situation {
+	const struct config *config;
+	const struct standing *standings; /* of each of its backends */
+	const struct way *ways;
+	uint32_t way_count;
+};
+
+/* The tables that a data plane holds. */
+struct holdings {
+	XXH128_hash_t *ids; /* in order */
+	size_t count;
+};
+
+/* Fills only the tables that are not held. next is what the data plane will hold if it takes the transaction. */
+bool transaction_write(const struct situation *situation, const struct holdings *held, struct holdings *next,
+		       struct parcel *parcel, struct failure *failure);

@@ -1,0 +1,20 @@
+/* Checks a transaction, so that nothing in it can lead the data plane outside its memory. */
+#pragma once
+
+#include "dataplane/contract/failure.h"
+#include "dataplane/contract/listens.h"
+#include "dataplane/contract/transaction.h"
+
+/* The parts of a sound transaction. What its slots hold is checked as they are copied. */
+struct contents {
+	const char *file;
+	uint64_t seed;
+	const struct transaction_service *services;
+	const struct transaction_backend *backends;
+	const struct way *ways;
+	const struct transaction_table *tables;
+	const struct listen_index *listens;
+	size_t service_count, backend_count, way_count, table_count, listens_size;
+};
+
+bool inspect_transaction(const void *file, size_t size, struct contents *contents, struct failure *failure);

@@ -1,0 +1,26 @@
+/* A capture file as the data plane's port, and its times as the clock.
+ *
+ * Packets are spread over the workers by flow, as a NIC would spread them, and written in the order in which they were
+ * read. For the main thread. */
+#pragma once
+
+#include "dataplane/engine.h"
+
+struct replay_port;
+
+/* Progress and traces go to the socket. This and replay_write_to() take over their file. */
+struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool, int socket, int input,
+				struct failure *failure);
+bool replay_write_to(struct replay_port *port, int output, struct failure *failure);
+void replay_close(struct replay_port *port);
+
+/* Even if it fails, all packets before the one at fault have been forwarded, counted and written. SIGINT ends it in
+ * the same way. */
+bool replay_run(struct replay_port *port, const struct replay *request, struct progress *progress,
+		struct failure *failure);
+
+/* Adds the flows that it has seen. */
+void replay_report(const struct replay_port *port, struct report *report);
+
+/* How many mbufs the pool needs. */
+unsigned replay_pool_size(void);

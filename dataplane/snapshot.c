@@ -1,0 +1,187 @@
+#include "dataplane/snapshot.h"
+
+#include "dataplane/inspection.h"
+#include "dataplane/pages.h"
+
+#include <rte_common.h>
+#include <stdlib.h>
+
+static void *carve(char *block, size_t *used, size_t count, size_t size)
+{
+	void *piece = block ? block + *used : NULL;
+
+	*used += RTE_ALIGN_CEIL(count * size, (size_t)RTE_CACHE_LINE_SIZE);
+	return piece;
+}
+
+/* Sets the snapshot's pointers into block, and its size. Without a block it only measures. */
+static void lay_out(struct snapshot *snapshot, char *block, const struct contents *contents, size_t number_count)
+{
+	size_t used = 0;
+
+	carve(block, &used, 1, sizeof(*snapshot));
+	snapshot->listens = carve(block, &used, 1, contents->listens_size);
+	snapshot->services = carve(block, &used, contents->service_count, sizeof(*snapshot->services));
+	snapshot->links = carve(block, &used, contents->way_count, sizeof(*snapshot->links));
+	snapshot->numbers = carve(block, &used, contents->backend_count, sizeof(*snapshot->numbers));
+	snapshot->tables = carve(block, &used, contents->table_count, sizeof(struct table *));
+	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+		snapshot->tunnels[family] = carve(block, &used, number_count, sizeof(struct tunnel));
+	snapshot->numbering = carve(block, &used, 1, sizeof(*snapshot->numbering));
+	snapshot->size = used;
+}
+
+static struct table *copy_table(const struct contents *contents, const struct transaction_table *sent)
+{
+	const uint16_t *slots = (const uint16_t *)(contents->file + sent->slots.offset);
+	struct table *table = malloc(sizeof(*table) + sent->slots.size);
+	uint16_t highest = 0;
+
+	if (!table)
+		return NULL;
+	for (uint32_t i = 0; i < sent->size; i++) {
+		table->slots[i] = slots[i];
+		highest = slots[i] > highest ? slots[i] : highest;
+	}
+	table->id = sent->id;
+	table->users = 0;
+	table->size = sent->size;
+	table->backends_needed = highest + 1;
+	return table;
+}
+
+static bool take_tables(struct snapshot *snapshot, const struct contents *contents, const struct snapshot *last,
+			struct failure *failure)
+{
+	const uint32_t held_count = last ? last->table_count : 0;
+	uint32_t held = 0;
+
+	for (const struct transaction_table *sent = contents->tables; sent < contents->tables + contents->table_count;
+	     sent++) {
+		struct table *table;
+
+		while (held < held_count && XXH128_cmp(&last->tables[held]->id, &sent->id) < 0)
+			held++;
+		if (held < held_count && XXH128_isEqual(last->tables[held]->id, sent->id))
+			table = last->tables[held];
+		else if (!sent->slots.size)
+			return failed(failure, "the transaction counts on a table that the data plane does not hold");
+		else
+			table = copy_table(contents, sent);
+		if (!table)
+			return failed(failure, "out of memory for the tables; a smaller table_size needs less");
+		table->users++;
+		snapshot->tables[snapshot->table_count++] = table;
+	}
+	return true;
+}
+
+static void prepare_links(struct snapshot *snapshot, const struct contents *contents)
+{
+	for (size_t i = 0; i < contents->way_count; i++) {
+		const struct way *way = &contents->ways[i];
+		uint8_t *end = (uint8_t *)&snapshot->links[i + 1];
+
+		memcpy(end - ETHER_HDR_LEN, &way->next_hop_mac, ETHER_ADDR_LEN);
+		memcpy(end - ETHER_HDR_LEN + ETHER_ADDR_LEN, &way->source_mac, ETHER_ADDR_LEN);
+		put_16(end - ETHER_TYPE_LEN, family_ether_type(way->source.family));
+	}
+}
+
+static void prepare_backend(struct snapshot *snapshot, const struct contents *contents, uint32_t service_place,
+			    uint32_t place)
+{
+	const struct transaction_service *service = &contents->services[service_place];
+	const struct transaction_backend *backend = &contents->backends[place];
+	const uint8_t *link_end = (const uint8_t *)&snapshot->links[backend->way + 1];
+	const uint16_t number = snapshot->numbers[place];
+
+	snapshot->places[number] = place;
+	if (backend->keeps_flows)
+		snapshot->keepers[number] = service_place;
+	for (enum family inner = IPV4; inner < FAMILY_COUNT; inner++) {
+		struct tunnel *tunnel = &snapshot->tunnels[inner][number];
+
+		tunnel_prepare(tunnel, service->forward, service->gue_port, inner, &contents->ways[backend->way].source,
+			       &backend->address);
+		tunnel->link = backend->way;
+		tunnel->link_size = ETHER_HDR_LEN;
+		if (tunnel->family == IPV4)
+			memcpy((uint8_t *)(tunnel + 1) - tunnel->ip_size - tunnel->link_size,
+			       link_end - tunnel->link_size, tunnel->link_size);
+	}
+}
+
+static bool prepare_services(struct snapshot *snapshot, const struct contents *contents, struct failure *failure)
+{
+	static const uint16_t nothing[] = {NO_NUMBER};
+
+	memset(snapshot->keepers, 0xff, sizeof(snapshot->keepers));
+	prepare_links(snapshot, contents);
+	for (uint32_t i = 0; i < contents->service_count; i++) {
+		const struct transaction_service *sent = &contents->services[i];
+		struct snapshot_service *service = &snapshot->services[i];
+
+		*service = (struct snapshot_service){nothing, nothing, sent->key, 1, sent->timeouts};
+		if (sent->table != NO_TABLE) {
+			const struct table *table = snapshot->tables[sent->table];
+
+			if (table->backends_needed > sent->backend_count)
+				return failed(failure, "a table names a backend that its service does not have");
+			service->slots = table->slots;
+			service->table_size = table->size;
+			service->numbers = snapshot->numbers + sent->first_backend;
+		}
+		for (uint32_t backend = 0; backend < sent->backend_count; backend++)
+			prepare_backend(snapshot, contents, i, sent->first_backend + backend);
+	}
+	return true;
+}
+
+static bool fill_snapshot(struct snapshot *snapshot, const struct contents *contents, const struct snapshot *last,
+			  const struct numbering *numbering, struct failure *failure)
+{
+	const struct roster roster = {contents->services,      contents->service_count, contents->backends,
+				      contents->backend_count, snapshot->numbers,	snapshot->recycled};
+
+	snapshot->seed = contents->seed;
+	snapshot->service_count = contents->service_count;
+	snapshot->backend_count = contents->backend_count;
+	memcpy((void *)snapshot->listens, contents->listens, contents->listens_size);
+	return numbering_advance(snapshot->numbering, numbering, &roster, failure) &&
+	       take_tables(snapshot, contents, last, failure) && prepare_services(snapshot, contents, failure);
+}
+
+struct snapshot *snapshot_build(const void *transaction, size_t size, const struct snapshot *last,
+				struct failure *failure)
+{
+	static struct numbering first_numbering;
+	static struct snapshot measure;
+	const struct numbering *numbering = last ? last->numbering : &first_numbering;
+	struct contents contents;
+
+	if (!inspect_transaction(transaction, size, &contents, failure))
+		return NULL;
+	const size_t number_count = RTE_MIN(1 + numbering->count + contents.backend_count, (size_t)NUMBER_LIMIT);
+	lay_out(&measure, NULL, &contents, number_count);
+	struct snapshot *snapshot = pages_allocate(measure.size);
+	if (!snapshot) {
+		failure_set(failure, "out of memory for a snapshot of %zu bytes", measure.size);
+		return NULL;
+	}
+	lay_out(snapshot, (char *)snapshot, &contents, number_count);
+	if (fill_snapshot(snapshot, &contents, last, numbering, failure))
+		return snapshot;
+	snapshot_free(snapshot);
+	return NULL;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	for (uint32_t i = 0; i < snapshot->table_count; i++)
+		if (!--snapshot->tables[i]->users)
+			free(snapshot->tables[i]);
+	pages_free(snapshot, snapshot->size);
+}

@@ -1,0 +1,57 @@
+/* A snapshot: one transaction, checked and laid out for the packet path.
+ *
+ * The main thread builds and frees snapshots. Workers only read one, between taking it at the start of a burst and
+ * reporting a quiescent state after it. A table is shared by all services and snapshots that have the same one. */
+#pragma once
+
+#include "dataplane/contract/listens.h"
+#include "dataplane/contract/tunnel.h"
+#include "dataplane/numbering.h"
+
+struct table {
+	XXH128_hash_t id;
+	uint32_t users; /* snapshots */
+	uint32_t size;
+	uint32_t backends_needed; /* its highest index, plus one */
+	uint16_t slots[];
+};
+
+struct snapshot_service {
+	const uint16_t *slots;	 /* a service without a table has one slot, which leads to NO_NUMBER */
+	const uint16_t *numbers; /* by the index in a slot */
+	uint64_t key;
+	uint32_t table_size;
+	struct timeouts timeouts;
+};
+
+/* An Ethernet header that ends where this does. */
+struct link {
+	uint8_t bytes[32];
+};
+
+struct snapshot {
+	uint64_t seed;
+	const struct listen_index *listens;
+	struct snapshot_service *services;
+	/* By the inner family, then by number. That of NO_NUMBER has no room. */
+	struct tunnel *tunnels[FAMILY_COUNT];
+	struct link *links;
+	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. */
+	uint16_t keepers[NUMBER_LIMIT];
+	/* By number: its place in the transaction, if it is live. */
+	uint16_t places[NUMBER_LIMIT];
+	bool recycled[NUMBER_LIMIT];
+	struct numbering *numbering;
+
+	size_t size; /* all but the tables is one allocation */
+	uint32_t service_count;
+	uint32_t backend_count;
+	uint16_t *numbers; /* of each backend, in the transaction's order */
+	uint32_t table_count;
+	struct table **tables; /* in the order of their ids */
+};
+
+/* last is NULL at first. Nothing in it changes but its tables' user counts. */
+struct snapshot *snapshot_build(const void *transaction, size_t size, const struct snapshot *last,
+				struct failure *failure);
+void snapshot_free(struct snapshot *snapshot);
