@@ -25,3 +25,4 @@ executable('halbach', halbach_sources, dependencies: snapshot, install: true)
 executable('halbach-dataplane', dataplane_sources, dependencies: [engine, pcap], install: true)
 
 subdir('tests')
+subdir('tools/bench')

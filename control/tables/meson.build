@@ -1,3 +1,12 @@
+races = []
+foreach isa, flags : {'baseline': [], 'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
+  races += static_library('race-' + isa, 'race.c', 'first_round.c', 'later_round.c',
+    c_args: ['-DISA=' + isa] + flags,
+    dependencies: common)
+endforeach
+
 tables = declare_dependency(
-  link_with: static_library('tables', 'maglev.c', 'measures.c', 'schedulers.c', dependencies: common),
+  link_with: static_library('tables', 'maglev.c', 'maglev_classic.c', 'measures.c', 'quotas.c', 'schedulers.c',
+    link_whole: races,
+    dependencies: common),
   dependencies: common)

@@ -1,0 +1,5 @@
+foreach name : ['classic', 'definition', 'measures', 'properties']
+  test('tables-' + name,
+    executable('test-tables-' + name, 'test_' + name + '.c', 'samples.c', dependencies: [tables, cmocka]),
+    timeout: 120)
+endforeach

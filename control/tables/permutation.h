@@ -1,0 +1,28 @@
+/* Maglev's permutations: each backend visits every slot of a table of prime size, in an order that its name decides. */
+#pragma once
+
+#include "control/tables/scheduler.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+struct permutation {
+	uint32_t slot; /* the next one to visit */
+	uint32_t skip;
+};
+
+static inline struct permutation permutation_of(const struct recipe *recipe, const char *name)
+{
+	const uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), recipe->seed);
+
+	return (struct permutation){
+		.slot = (uint32_t)hash % recipe->size,
+		.skip = (uint32_t)(hash >> 32) % (recipe->size - 1) + 1,
+	};
+}
+
+/* slot modulo size, if it is less than twice that. */
+static inline uint32_t wrap_slot(uint32_t slot, uint32_t size)
+{
+	return slot >= size ? slot - size : slot;
+}

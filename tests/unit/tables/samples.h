@@ -1,0 +1,38 @@
+/* Recipes to test with, and their tables. What is random is the same on every run. */
+#pragma once
+
+#include "control/tables/maglev.h"
+#include "control/tables/measures.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+enum { DEFAULT_SIZE = 65521, NAME_ROOM = 16 };
+
+struct sample {
+	struct recipe recipe;
+	struct member *members; /* the recipe's, to change */
+	char (*names)[NAME_ROOM];
+	uint16_t *slots;
+	uint32_t *counts;
+};
+
+uint64_t random_below(uint64_t limit);
+
+/* Members of weight 100, named backend-00000 and up, and a random seed. */
+struct sample equal_sample(const struct scheduler *scheduler, uint32_t size, uint32_t member_count);
+
+/* Sizes and counts of every order of magnitude up to these, with weights that are even, uneven, extreme or absent. */
+struct sample random_sample(const struct scheduler *scheduler, uint32_t largest_size, uint32_t most_members);
+
+/* Sets its slots and counts. */
+void fill_sample(struct sample *sample);
+
+/* A copy of the table that it has now, for the caller to free. */
+uint16_t *table_of(struct sample *sample);
+
+void free_sample(struct sample *sample);

@@ -1,0 +1,1 @@
+benchmark('tables', executable('bench-tables', 'tables.c', dependencies: tables), timeout: 300)
