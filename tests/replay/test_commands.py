@@ -1,0 +1,149 @@
+"""The command line: help, JSON, exit statuses, and what each command needs of its surroundings."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.captures import spread
+from support.command import Halbach
+from support.configuration import A, B, web
+from support.packets import SYN, Flow, flows, frames
+
+NOBODY = 65534
+EXAMPLES = {
+    "init": [],
+    "check": ["-c", "web.yaml"],
+    "replay": ["-c", "web.yaml", "in.pcap"],
+    "lookup": ["-c", "web.yaml", *Flow().words()],
+    "table": ["-c", "web.yaml", "web"],
+    "bench": ["--seconds", "0.1", "flows-1k"],
+}
+
+
+def write_files(halbach):
+    halbach.write_configuration(web([A, B])).rename(halbach.folder / "web.yaml")
+    halbach.write_capture(spread(frames(flows(10), SYN))).rename(halbach.folder / "in.pcap")
+
+
+@pytest.mark.parametrize("command", EXAMPLES)
+def test_a_command_is_listed_and_has_help_with_an_example(halbach, command):
+    assert re.search(rf"^\s+{command}\s", halbach.run("--help").stdout, re.MULTILINE)
+    usage, examples = re.split("example", halbach.run(command, "--help").stdout, maxsplit=1, flags=re.IGNORECASE)
+    assert "--json" in usage
+    assert f"halbach {command}" in examples
+
+
+@pytest.mark.parametrize("command", EXAMPLES)
+def test_json_is_one_document_and_nothing_else_is_printed(halbach, command):
+    write_files(halbach)
+    result = halbach.run(command, *EXAMPLES[command], "--json")
+    assert isinstance(json.loads(result.stdout), dict)
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("command", EXAMPLES)
+def test_output_that_is_not_to_a_terminal_is_plain(halbach, command):
+    write_files(halbach)
+    result = halbach.run(command, *EXAMPLES[command], text=False)
+    assert result.stdout and not re.search(b"[\x1b\r]", result.stdout + result.stderr)
+
+
+def test_a_long_replay_shows_progress_only_on_a_terminal(halbach):
+    capture = halbach.write_capture(spread([Flow().frame(payload=bytes(1000))] * 20_000))
+    command = "replay", "-c", halbach.write_configuration(web([A])), capture
+    assert halbach.run(*command).stderr == ""
+
+    screen, terminal = pty.openpty()
+    halbach.environment["TERM"] = "xterm"
+    assert halbach.json(*command, stderr=terminal)["forwarded"] == 20_000
+    os.close(terminal)
+    shown = b""
+    # A terminal that nothing holds open any longer ends with an error.
+    with open(screen, "rb", buffering=0) as stream, contextlib.suppress(OSError):
+        while part := stream.read(4096):
+            shown += part
+    assert re.search(rb"\r\[#+ *\] +\d+%", shown)
+
+
+@pytest.mark.parametrize("line", [
+    "",
+    "frobnicate",
+    "init extra",
+    "check --frobnicate",
+    "check -c",
+    "replay -c web.yaml",
+    "replay in.pcap",
+    "replay -c web.yaml in.pcap in.pcap",
+    "replay -c web.yaml in.pcap --cores 0",
+    "replay -c web.yaml in.pcap --cores many",
+    "replay -c web.yaml in.pcap --change web.yaml",
+    "replay -c web.yaml in.pcap --change soon=web.yaml",
+    "replay -c web.yaml in.pcap --change=-1s=web.yaml",
+    "lookup -c web.yaml tcp 198.51.100.7:40000",
+    "lookup -c web.yaml smtp 198.51.100.7:40000 203.0.113.10:443",
+    "lookup -c web.yaml tcp 198.51.100.7 203.0.113.10:443",
+    "lookup -c web.yaml tcp 198.51.100.7:65536 203.0.113.10:443",
+    "lookup -c web.yaml tcp 198.51.100.7:40000 [2001:db8:f::10]:443",
+    "table -c web.yaml",
+    "bench no-such-scenario",
+    "bench --seconds never flows-1k",
+])
+def test_wrong_usage_exits_with_2_and_says_so_on_standard_error(halbach, line):
+    write_files(halbach)
+    result = halbach.run(*line.split(), status=2)
+    assert result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("line, meant, status", [
+    ("reply", "replay", 2), ("replay --trcae", "--trace", 2), ("table -c web.yaml wbe", "web", 1)])
+def test_a_misspelt_name_gets_the_right_one(halbach, line, meant, status):
+    write_files(halbach)
+    assert re.search(rf"did you mean '?{meant}\b", halbach.run(*line.split(), status=status).stderr)
+
+
+def test_init_prints_a_valid_commented_configuration_with_a_fresh_key(halbach):
+    first, second = (halbach.run("init").stdout for _ in range(2))
+    assert "# " in first
+    assert yaml.safe_load(first)["hash_key"] != yaml.safe_load(second)["hash_key"]
+    assert halbach.replay(first, []).summary["received"] == 0
+
+
+def test_bench_reports_a_time_and_the_rate_that_follows_from_it(halbach):
+    report = halbach.json("bench", *EXAMPLES["bench"])
+    assert list(report) == ["flows-1k"]
+    assert report["flows-1k"]["ns_per_packet"] * report["flows-1k"]["mpps"] == pytest.approx(1000, rel=0.05)
+
+
+def test_the_environment_lowers_the_instruction_set(halbach):
+    halbach.environment["HALBACH_ISA"] = "baseline"
+    assert "baseline" in halbach.run("bench", *EXAMPLES["bench"]).stdout
+
+
+def test_replay_leaves_no_files_behind(halbach):
+    write_files(halbach)
+    halbach.environment.update(dict.fromkeys(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"], str(halbach.folder)))
+    halbach.run("replay", *EXAMPLES["replay"])
+    assert sorted(os.listdir(halbach.folder)) == ["in.pcap", "web.yaml"]
+
+
+def test_replay_needs_no_privileges_and_no_home():
+    # A copy, as the installed commands and pytest's folders may lie where only root can look.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for program in "halbach", "halbach-dataplane":
+            shutil.copy(shutil.which(program), folder)
+        halbach = Halbach(Path(folder))
+        halbach.environment = {"PATH": folder}
+        write_files(halbach)
+        for path in halbach.folder.iterdir():
+            path.chmod(0o755)
+        identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+        assert halbach.json("replay", *EXAMPLES["replay"], **identity)["forwarded"] == 10
