@@ -20,6 +20,6 @@ engine = declare_dependency(
   include_directories: top,
   dependencies: [dpdk, xxhash, threads])
 
-dataplane_sources = files('main.c', 'eal.c', 'requests.c',
+dataplane_sources = files('main.c', 'requests.c',
   'ports/bench.c', 'ports/bench_packets.c', 'ports/capture_file.c', 'ports/crew.c', 'ports/ledger.c',
-  'ports/link_types.c', 'ports/replay.c')
+  'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c')

@@ -1,9 +1,12 @@
 #include "dataplane/requests.h"
 
-#include "dataplane/eal.h"
 #include "dataplane/engine.h"
 #include "dataplane/ports/bench.h"
+#include "dataplane/ports/plain_pool.h"
 #include "dataplane/ports/replay.h"
+
+#include <err.h>
+#include <rte_version.h>
 
 struct dataplane {
 	int socket;
@@ -39,11 +42,13 @@ static bool start(struct dataplane *dataplane, struct message *request, struct a
 {
 	if (dataplane->pool)
 		return failed(failure, "the data plane has started already");
-	if (!eal_start_bare(dataplane->verbose, failure))
-		return false;
-	dataplane->pool = eal_create_pool("packets", replay_pool_size() + RTE_MEMPOOL_CACHE_MAX_SIZE * 2, failure);
-	if (dataplane->pool)
-		dataplane->engine = engine_create(request->start.workers, request->start.flows, failure);
+	dataplane->pool = plain_pool_create(replay_pool_size());
+	if (!dataplane->pool)
+		return failed(failure, "out of memory for packet buffers");
+	dataplane->engine = engine_create(request->start.workers, request->start.flows, failure);
+	if (dataplane->engine && dataplane->verbose)
+		warnx("%s, the %s packet path, workers: %u, flows for each: %u", rte_version(),
+		      isa_name(dataplane->engine->isa), request->start.workers, request->start.flows);
 	return dataplane->engine;
 }
 
@@ -155,4 +160,5 @@ void serve_requests(int socket, bool verbose)
 	}
 	replay_close(dataplane.replay);
 	engine_free(dataplane.engine);
+	plain_pool_free(dataplane.pool);
 }

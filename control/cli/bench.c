@@ -19,8 +19,7 @@ struct settings {
 static bool time_targets(const struct scenario *scenario, const struct config *config, const struct settings *settings,
 			 struct parcel *targets, struct timing *timing, struct failure *failure)
 {
-	const struct start start = {ROLE_BENCH, 1,
-				    scenario->flows > config->node.flows ? scenario->flows : config->node.flows};
+	const struct start start = {1, scenario->flows > config->node.flows ? scenario->flows : config->node.flows};
 	const struct bench request = {scenario->flows, settings->milliseconds, scenario->shuffled};
 	static struct rehearsal rehearsal;
 	const bool done = rehearsal_start(&rehearsal, &start, settings->verbose, failure) &&

@@ -5,7 +5,7 @@
 
 const struct command_option config_option = {"config", 'c', "FILE", "the configuration"};
 const struct command_option json_option = {"json", 0, NULL, "print one JSON document"};
-const struct command_option verbose_option = {"verbose", 'v', NULL, "show DPDK's own log"};
+const struct command_option verbose_option = {"verbose", 'v', NULL, "show the data plane's log, and DPDK's"};
 
 void print_mistakes(const char *path, const struct mistakes *mistakes)
 {

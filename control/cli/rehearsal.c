@@ -12,33 +12,23 @@ bool rehearsal_start(struct rehearsal *rehearsal, const struct start *start, boo
 	char *arguments[] = {"halbach-dataplane", verbose ? "--verbose" : NULL, NULL};
 	int ends[2];
 
-	*rehearsal = (struct rehearsal){.starting = true, .channel.socket = -1};
+	*rehearsal = (struct rehearsal){.channel.socket = -1};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return failed(failure, "cannot make a socket: %m");
 	rehearsal->channel.socket = ends[0];
 	rehearsal->process = start_program(arguments, ends[1], failure);
 	close(ends[1]);
 	return rehearsal->process &&
-	       message_send(ends[0], MESSAGE_START, start, sizeof(*start), NO_ATTACHMENT, failure);
+	       channel_ask(&rehearsal->channel, MESSAGE_START, start, sizeof(*start), NO_ATTACHMENT, failure);
 }
 
 bool rehearsal_commit(struct rehearsal *rehearsal, const struct config *config, struct failure *failure)
 {
 	struct situation situation = offline_situation(config);
-	struct parcel transaction;
-	struct holdings next;
-	const bool written = transaction_write(&situation, &rehearsal->channel.held, &next, &transaction, failure);
+	const bool done = channel_commit(&rehearsal->channel, &situation, failure);
 
 	offline_situation_free(&situation);
-	if (!written)
-		return false;
-	if (rehearsal->starting && !channel_await(&rehearsal->channel, failure)) {
-		parcel_close(&transaction);
-		free(next.ids);
-		return false;
-	}
-	rehearsal->starting = false;
-	return channel_send_transaction(&rehearsal->channel, &transaction, &next, failure);
+	return done;
 }
 
 void rehearsal_end(struct rehearsal *rehearsal)

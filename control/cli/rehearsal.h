@@ -6,14 +6,10 @@
 
 struct rehearsal {
 	pid_t process;
-	bool starting; /* the answer to START is still to be read */
 	struct channel channel;
 };
 
-/* It does not wait for DPDK to start, so that the first tables are built meanwhile. */
 bool rehearsal_start(struct rehearsal *rehearsal, const struct start *start, bool verbose, struct failure *failure);
-
-/* This must come first. */
 bool rehearsal_commit(struct rehearsal *rehearsal, const struct config *config, struct failure *failure);
 
 /* Call it after rehearsal_start(), whether or not that failed. */

@@ -108,7 +108,7 @@ static bool replay_phase(struct replay_run *run, bool *ended, struct failure *fa
 static bool replay_all(struct replay_run *run, bool verbose, struct failure *failure)
 {
 	const struct replay_plan *plan = &run->plan;
-	const struct start start = {ROLE_REPLAY, plan->workers, plan->phases->config->node.flows};
+	const struct start start = {plan->workers, plan->phases->config->node.flows};
 	const struct phase *end = plan->phases + plan->phase_count;
 	bool ended = false;
 

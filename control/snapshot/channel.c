@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-bool channel_await(struct channel *channel, struct failure *failure)
+static bool await_answer(struct channel *channel, struct failure *failure)
 {
 	struct message *answer = &channel->answer;
 
@@ -25,18 +25,21 @@ bool channel_ask(struct channel *channel, enum message_kind kind, const void *bo
 {
 	if (!message_send(channel->socket, kind, body, size, attachment, failure))
 		return failed(failure, "halbach-dataplane has ended unexpectedly");
-	return channel_await(channel, failure);
+	return await_answer(channel, failure);
 }
 
-bool channel_send_transaction(struct channel *channel, struct parcel *transaction, struct holdings *next,
-			      struct failure *failure)
+bool channel_commit(struct channel *channel, const struct situation *situation, struct failure *failure)
 {
-	const bool taken = channel_ask(channel, MESSAGE_COMMIT, NULL, 0, parcel_seal(transaction), failure);
+	struct parcel transaction;
+	struct holdings next;
 
-	parcel_close(transaction);
-	free(taken ? channel->held.ids : next->ids);
+	if (!transaction_write(situation, &channel->held, &next, &transaction, failure))
+		return false;
+	const bool taken = channel_ask(channel, MESSAGE_COMMIT, NULL, 0, parcel_seal(&transaction), failure);
+	parcel_close(&transaction);
+	free(taken ? channel->held.ids : next.ids);
 	if (taken)
-		channel->held = *next;
+		channel->held = next;
 	return taken;
 }
 

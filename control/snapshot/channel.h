@@ -12,15 +12,12 @@ struct channel {
 	void *context;
 };
 
-bool channel_await(struct channel *channel, struct failure *failure);
-
 /* Sends a request and awaits its answer. A refusal is a failure. */
 bool channel_ask(struct channel *channel, enum message_kind kind, const void *body, size_t size, int attachment,
 		 struct failure *failure);
 
-/* Sends a transaction that transaction_write() made from channel->held, and frees it. */
-bool channel_send_transaction(struct channel *channel, struct parcel *transaction, struct holdings *next,
-			      struct failure *failure);
+/* Brings the data plane to the situation, or leaves it as it was. */
+bool channel_commit(struct channel *channel, const struct situation *situation, struct failure *failure);
 
 /* Fills the parcel with a struct report of this many backends. */
 bool channel_report(struct channel *channel, uint32_t backend_count, struct parcel *report, struct failure *failure);

@@ -139,8 +139,12 @@ static void add_prefix(struct draft *draft, const struct claim *claims, size_t c
 static void place_entries(struct listen_index *index, const struct listen_entry *entries, uint32_t count)
 {
 	/* Probing as for IPv6 compares whole keys, and so suits either family. */
-	for (uint32_t i = 0; i < count; i++)
-		*(struct listen_entry *)listen_probe(index, IPV6, entries[i].key) = entries[i];
+	for (uint32_t i = 0; i < count; i++) {
+		const struct listen_entry *place;
+
+		listen_probe(listen_table(index), IPV6, entries[i].key, &place);
+		*(struct listen_entry *)place = entries[i];
+	}
 }
 
 static void list_lengths(struct listen_index *index, enum family family, const bool *in_use)
@@ -207,10 +211,11 @@ struct listen_index *listen_index_build(const struct config *config)
 struct match listen_index_match(const struct listen_index *index, const struct flow *flow)
 {
 	const struct address *address = &flow->destination;
-	const struct match *exact = listen_match_exactly(index, address->family, address->bytes, flow->protocol,
-							 htons(flow->destination_port));
+	struct match match;
 
-	return exact ? *exact
-		     : listen_match_by_prefix(index, address->family, address->bytes,
-					      listen_point(flow->protocol, flow->destination_port));
+	if (listen_match_exactly(listen_table(index), address->family, address->bytes, flow->protocol,
+				 htons(flow->destination_port), &match))
+		return match;
+	return listen_match_by_prefix(index, address->family, address->bytes,
+				      listen_point(flow->protocol, flow->destination_port));
 }

@@ -17,7 +17,7 @@ enum {
 };
 
 struct match {
-	uint16_t service;
+	_Alignas(4) uint16_t service;
 	uint16_t timeout; /* seconds that a flow of this protocol may idle; 0 if it is not tracked */
 };
 
@@ -111,23 +111,36 @@ static inline bool listen_key_is_exact(const struct listen_key *key)
 	return key->head >> 56 < FAMILY_COUNT;
 }
 
-/* The entry with this key, or else the free one where it belongs. */
-LISTEN_INLINE const struct listen_entry *listen_probe(const struct listen_index *index, enum family family,
-						      struct listen_key key)
+/* The hash table alone, in a form that a loop can keep in registers. */
+struct listen_table {
+	const struct listen_entry *entries;
+	uint8_t shift;
+};
+
+static inline struct listen_table listen_table(const struct listen_index *index)
+{
+	return (struct listen_table){index->entries, 64 - index->entry_bits};
+}
+
+/* Sets *entry to the one with this key, or else to the free one where it belongs, and returns which. */
+LISTEN_INLINE bool listen_probe(struct listen_table table, enum family family, struct listen_key key,
+				const struct listen_entry **entry)
 {
 	const uint64_t golden = 0x9e3779b97f4a7c15;
 	/* Addresses differ most in their last bytes, which are the top of a word and would barely be multiplied. */
 	const uint64_t folded = key.head + key.ipv6.first * golden + __builtin_bswap64(key.ipv6.second);
-	uint64_t place = folded * golden >> (64 - index->entry_bits);
 
-	for (;; place = (place + 1) & ((1ul << index->entry_bits) - 1)) {
-		const struct listen_entry *entry = &index->entries[place];
-		const bool same =
-			entry->key.head == key.head && (family == IPV4 || (entry->key.ipv6.first == key.ipv6.first &&
-									   entry->key.ipv6.second == key.ipv6.second));
+	for (uint64_t place = folded * golden >> table.shift;; place = (place + 1) & (UINT64_MAX >> table.shift)) {
+		const struct listen_key *found = &table.entries[place].key;
 
-		if (__builtin_expect(same, 1) || !entry->key.head)
-			return entry;
+		*entry = &table.entries[place];
+		if (__builtin_expect(found->head == key.head &&
+					     (family == IPV4 || (found->ipv6.first == key.ipv6.first &&
+								 found->ipv6.second == key.ipv6.second)),
+				     1))
+			return true;
+		if (!found->head)
+			return false;
 	}
 }
 
@@ -143,10 +156,10 @@ LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *ind
 	for (unsigned i = 0; i < index->families[family].count && match.service >= SERVICE_NOT_LISTENING; i++) {
 		const struct address_words mask = index->families[family].lengths[i].mask;
 		const struct address_words prefix = {address.first & mask.first, address.second & mask.second};
-		const struct listen_entry *entry = listen_probe(
-			index, family, listen_prefix_key(family, prefix, index->families[family].lengths[i].bits));
+		const unsigned bits = index->families[family].lengths[i].bits;
+		const struct listen_entry *entry;
 
-		if (!entry->key.head)
+		if (!listen_probe(listen_table(index), family, listen_prefix_key(family, prefix, bits), &entry))
 			continue;
 		const struct listen_range *range = listen_ranges(index) + entry->first_range;
 		for (uint32_t count = entry->range_count; count > 1; count -= count / 2)
@@ -156,12 +169,15 @@ LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *ind
 	return match;
 }
 
-/* NULL unless a listen names just this address, protocol and port. */
-LISTEN_INLINE const struct match *listen_match_exactly(const struct listen_index *index, enum family family,
-						       const void *destination, uint8_t protocol, __be16 port)
+/* Whether a listen names just this address, protocol and port. The protocol is not 0. */
+LISTEN_INLINE bool listen_match_exactly(struct listen_table table, enum family family, const void *destination,
+					uint8_t protocol, __be16 port, struct match *match)
 {
-	const struct listen_key key = listen_exact_key(family, address_words(family, destination), protocol, port);
-	const struct listen_entry *entry = listen_probe(index, family, key);
+	const struct listen_entry *entry;
 
-	return __builtin_expect(entry->key.head != 0, 1) ? &entry->match : NULL;
+	if (!listen_probe(table, family, listen_exact_key(family, address_words(family, destination), protocol, port),
+			  &entry))
+		return false;
+	*match = entry->match;
+	return true;
 }

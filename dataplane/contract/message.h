@@ -34,10 +34,7 @@ enum message_kind {
 	MESSAGE_KIND_COUNT,
 };
 
-enum role { ROLE_REPLAY, ROLE_BENCH };
-
 struct start {
-	uint32_t role;
 	uint32_t workers;
 	uint32_t flows; /* of each worker */
 };

@@ -31,7 +31,7 @@ struct packet {
 		_Alignas(8) uint8_t family;
 		uint8_t verdict; /* VERDICT_FORWARDED until something stops it */
 		uint8_t choice;
-		bool plain;	 /* TCP or UDP, straight after an IP header without options */
+		bool elaborate;	 /* it is more than a whole TCP or UDP header straight after a bare IP header */
 		uint16_t beyond; /* bytes of it that lie past the mbuf's first segment, or that the capture lacks */
 	} notes;
 };

@@ -46,7 +46,7 @@ static enum verdict read_ip(struct frame *frame, struct dissection *found, enum 
 		return VERDICT_MALFORMED;
 	found->legibility = LEGIBLE_ADDRESSES;
 	found->flow.source = address_from_bytes(family, ip_addresses(ip, family));
-	found->flow.destination = address_from_bytes(family, ip_addresses(ip, family) + address_size(family));
+	found->flow.destination = address_from_bytes(family, ip_destination(ip, family));
 	found->flow.protocol = ip_protocol(ip, family);
 
 	/* Segmentation offload leaves the length 0, in what is captured on the sender. */

@@ -9,7 +9,7 @@ HOT_INLINE uint16_t sum_inner(const struct packet *packet, const struct rte_mbuf
 	const unsigned header_size = family_header_size(packet->notes.family);
 	const uint8_t *ip = packet->ip;
 
-	if (unlikely(!packet->notes.plain ||
+	if (unlikely(packet->notes.elaborate ||
 		     (packet->protocol == IPPROTO_UDP && !get_16(ip + header_size + offsetof(struct udphdr, uh_sum)))))
 		return sum_whole_packet(packet, mbuf);
 	uint32_t sum = get_16(ip) + get_16(ip + 2) + get_16(ip + 4) + get_16(ip + 6);

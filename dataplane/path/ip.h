@@ -37,6 +37,11 @@ static inline const uint8_t *ip_addresses(const uint8_t *ip, enum family family)
 	return ip + family_header_size(family) - 2 * address_size(family);
 }
 
+static inline const uint8_t *ip_destination(const uint8_t *ip, enum family family)
+{
+	return ip_addresses(ip, family) + address_size(family);
+}
+
 static inline bool ipv4_is_fragment(const uint8_t *ip)
 {
 	return get_16(ip + offsetof(struct ip, ip_off)) & (IP_MF | IP_OFFMASK);

@@ -30,38 +30,92 @@ HOT_INLINE bool is_of_family(const uint8_t *frame, enum family family)
 }
 
 /* It may read past the end of a short frame, but not of its buffer, and what it finds there fails the length test. */
-HOT_INLINE bool parse_plain(struct packet *packet, const struct classifier *classifier, uint8_t *frame, unsigned held,
-			    enum family family)
+HOT_INLINE bool is_plain(const uint8_t *frame, unsigned held, enum family family)
 {
-	uint8_t *ip = frame + ETHER_HDR_LEN;
-	const uint8_t *transport = ip + family_header_size(family);
-	const uint8_t protocol = ip_protocol(ip, family);
+	const uint8_t *ip = frame + ETHER_HDR_LEN;
 	const unsigned length = ip_length(ip, family);
 
-	if (unlikely(!is_of_family(frame, family) || length + ETHER_HDR_LEN > held ||
-		     !transport_fits(protocol, (int)(length - family_header_size(family))) ||
-		     (family == IPV4 && ipv4_is_fragment(ip))))
-		return false;
-	packet->ip = ip;
-	packet->length = length;
-	packet->traffic_class = ip_traffic_class(ip, family);
-	packet->tcp_flags = transport[offsetof(struct tcphdr, th_flags)] & transports[protocol].flags;
-	packet->notes = (struct packet_notes){.family = family, .plain = true};
-	classify(packet, classifier, frame, family, ip_addresses(ip, family), transport, protocol);
-	return true;
+	return likely(is_of_family(frame, family)) && likely(length + ETHER_HDR_LEN <= held) &&
+	       likely(transport_fits(ip_protocol(ip, family), (int)(length - family_header_size(family)))) &&
+	       likely(family == IPV6 || !ipv4_is_fragment(ip));
+}
+
+/* Places in a burst. */
+struct list {
+	unsigned count;
+	uint8_t places[BURST_SIZE];
+};
+
+/* Reads the plain packets of one family among those listed, or with no list among all, and lists the rest. The loop
+ * calls nothing, so that all that it needs stays in registers. */
+HOT_INLINE void parse_plain(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
+			    enum family family, const struct list *among, struct list *rest, struct list *inexact)
+{
+	const struct listen_table listens = listen_table(snapshot->listens);
+	const uint64_t seed = snapshot->seed;
+	const size_t count = among ? among->count : burst->count;
+
+	for (size_t i = 0; i < count; i++) {
+		const size_t place = among ? among->places[i] : i;
+		const struct rte_mbuf *mbuf = burst->mbufs[place];
+		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *), *ip = frame + ETHER_HDR_LEN;
+		struct packet *packet = &burst->packets[place];
+
+		if (!is_plain(frame, mbuf->data_len, family)) {
+			rest->places[rest->count++] = place;
+			continue;
+		}
+		const uint8_t *transport = ip + family_header_size(family), protocol = ip_protocol(ip, family);
+		const uint64_t hash = flow_hash_fields(seed, family, ip_addresses(ip, family), transport, protocol);
+		struct match match;
+
+		packet->length = ip_length(ip, family);
+		packet->ip = ip;
+		packet->hash = hash;
+		packet->protocol = protocol;
+		packet->traffic_class = ip_traffic_class(ip, family);
+		packet->tcp_flags = transport[offsetof(struct tcphdr, th_flags)] & transports[protocol].flags;
+		packet->notes = (struct packet_notes){.family = family};
+		if (likely(listen_match_exactly(listens, family, ip_destination(ip, family), protocol,
+						((const __be16 *)transport)[1], &match)))
+			admit_packet(packet, match, hash, flows);
+		else
+			inexact->places[inexact->count++] = place;
+	}
+}
+
+HOT_INLINE void classify_listed(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
+				enum family family, const struct list *inexact)
+{
+	for (unsigned i = 0; i < inexact->count; i++) {
+		struct packet *packet = &burst->packets[inexact->places[i]];
+
+		classify_by_prefix(packet, packet->ip - ETHER_HDR_LEN, family,
+				   get_16(packet->ip + family_header_size(family) + sizeof(__be16)), snapshot->listens,
+				   flows);
+	}
+}
+
+/* Each family has its turn, starting with that of the first packet, which is most often that of them all. */
+HOT_INLINE void parse_families(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
+			       enum family first, enum family second)
+{
+	struct list others, unusual, inexact;
+
+	others.count = unusual.count = inexact.count = 0;
+	parse_plain(burst, snapshot, flows, first, NULL, &others, &inexact);
+	classify_listed(burst, snapshot, flows, first, &inexact);
+	inexact.count = 0;
+	parse_plain(burst, snapshot, flows, second, &others, &unusual, &inexact);
+	classify_listed(burst, snapshot, flows, second, &inexact);
+	for (unsigned i = 0; i < unusual.count; i++)
+		parse_unusual(&burst->packets[unusual.places[i]], burst->mbufs[unusual.places[i]], snapshot, flows);
 }
 
 void parse_packets(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows)
 {
-	const struct classifier classifier = {snapshot->seed, snapshot->listens, flows};
-	struct rte_mbuf *const *mbuf = burst->mbufs;
-
-	for (struct packet *packet = burst->packets, *end = packet + burst->count; packet < end; packet++, mbuf++) {
-		uint8_t *frame = rte_pktmbuf_mtod(*mbuf, uint8_t *);
-		const unsigned held = (*mbuf)->data_len;
-
-		if (!parse_plain(packet, &classifier, frame, held, IPV4) &&
-		    !parse_plain(packet, &classifier, frame, held, IPV6))
-			parse_unusual(packet, *mbuf, snapshot, flows);
-	}
+	if (burst->count && is_of_family(rte_pktmbuf_mtod(burst->mbufs[0], uint8_t *), IPV6))
+		parse_families(burst, snapshot, flows, IPV6, IPV4);
+	else
+		parse_families(burst, snapshot, flows, IPV4, IPV6);
 }

@@ -36,7 +36,6 @@ static void fill_in_length(const struct packet *packet, enum family family)
 void parse_unusual(struct packet *packet, struct rte_mbuf *mbuf, const struct snapshot *snapshot,
 		   struct flow_table flows)
 {
-	const struct classifier classifier = {snapshot->seed, snapshot->listens, flows};
 	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
 	struct dissection found;
 
@@ -52,12 +51,17 @@ void parse_unusual(struct packet *packet, struct rte_mbuf *mbuf, const struct sn
 	packet->traffic_class = ip_traffic_class(packet->ip, family);
 	packet->tcp_flags = found.tcp_flags & TRACKED_TCP_FLAGS;
 	packet->notes.family = family;
-	packet->notes.plain = found.flow.protocol != IPPROTO_SCTP &&
-			      found.transport_offset == found.ip_offset + family_header_size(family) &&
-			      found.transport_offset + sizeof(struct udphdr) <= mbuf->data_len;
+	packet->notes.elaborate = found.flow.protocol == IPPROTO_SCTP ||
+				  found.transport_offset != found.ip_offset + family_header_size(family) ||
+				  found.transport_offset + sizeof(struct udphdr) > mbuf->data_len;
 	packet->notes.beyond = found.length - RTE_MIN(found.length, mbuf->data_len - found.ip_offset);
-	classify(packet, &classifier, frame, family, ip_addresses(packet->ip, family), frame + found.transport_offset,
-		 found.flow.protocol);
+	packet->protocol = found.flow.protocol;
+	packet->hash = flow_hash(snapshot->seed, &found.flow);
+	if (listen_match_exactly(listen_table(snapshot->listens), family, found.flow.destination.bytes,
+				 packet->protocol, htons(found.flow.destination_port), &packet->match))
+		admit_packet(packet, packet->match, packet->hash, flows);
+	else
+		classify_by_prefix(packet, frame, family, found.flow.destination_port, snapshot->listens, flows);
 	if (packet->notes.verdict == VERDICT_FORWARDED && ip_length(packet->ip, family) != packet->length)
 		fill_in_length(packet, family);
 }

@@ -13,7 +13,7 @@ struct run {
 	const struct bench *request;
 	const struct target *targets;
 	size_t target_count;
-	uint64_t start;
+	double start;
 	uint64_t sent;
 	uint64_t cycles; /* inside the path */
 };
@@ -25,6 +25,14 @@ static uint32_t client_of_packet(const struct run *run, uint64_t packet)
 	if (!flows)
 		return packet;
 	return run->request->shuffled ? slot_of_hash(XXH3_64bits(&packet, sizeof(packet)), flows) : packet % flows;
+}
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / NS_PER_S;
 }
 
 static uint64_t fenced_cycles(void)
@@ -42,7 +50,7 @@ static bool run_burst(struct run *run, const uint32_t *clients, uint8_t tcp_flag
 
 	for (unsigned i = 0; i < BURST_SIZE; i++)
 		make_packet(burst->mbufs[i], &run->targets[clients[i] % run->target_count], clients[i], tcp_flags);
-	burst->now = run->engine->now + (rte_rdtsc() - run->start) * TICKS_PER_SECOND / rte_get_tsc_hz();
+	burst->now = run->engine->now + (uint32_t)((seconds() - run->start) * TICKS_PER_SECOND);
 
 	const uint64_t before = fenced_cycles();
 	engine_forward(run->engine, run->worker);
@@ -88,8 +96,8 @@ static bool warm_up(struct run *run, struct failure *failure)
 
 static bool take_sample(struct run *run, double *nanoseconds, struct failure *failure)
 {
-	const uint64_t end = rte_rdtsc() + rte_get_tsc_hz() / MS_PER_S * run->request->milliseconds / SAMPLES;
-	const uint64_t first = run->sent;
+	const double start = seconds(), end = start + (double)run->request->milliseconds / MS_PER_S / SAMPLES;
+	const uint64_t first_cycle = fenced_cycles(), first = run->sent;
 	uint32_t clients[BURST_SIZE];
 
 	run->cycles = 0;
@@ -98,8 +106,9 @@ static bool take_sample(struct run *run, double *nanoseconds, struct failure *fa
 			clients[i] = client_of_packet(run, run->sent + i);
 		if (!run_burst(run, clients, run->request->flows ? TH_ACK : TH_SYN, failure))
 			return false;
-	} while (rte_rdtsc() < end);
-	*nanoseconds = (double)run->cycles * NS_PER_S / (double)rte_get_tsc_hz() / (double)(run->sent - first);
+	} while (seconds() < end);
+	const double share_in_path = (double)run->cycles / (double)(fenced_cycles() - first_cycle);
+	*nanoseconds = (seconds() - start) * NS_PER_S * share_in_path / (double)(run->sent - first);
 	return true;
 }
 
@@ -141,7 +150,7 @@ static void move_to_last_core(void)
 bool bench_run(struct engine *engine, struct rte_mempool *pool, const struct bench *request,
 	       const struct target *targets, size_t target_count, struct timing *timing, struct failure *failure)
 {
-	struct run run = {engine, engine->workers[0], request, targets, target_count, .start = rte_rdtsc()};
+	struct run run = {engine, engine->workers[0], request, targets, target_count, .start = seconds()};
 	struct burst *burst = &run.worker->burst;
 
 	for (size_t i = 0; i < target_count; i++)
