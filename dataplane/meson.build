@@ -11,15 +11,14 @@ foreach isa, flags : {'baseline': [], 'avx2': ['-march=x86-64-v3'], 'avx512': ['
     dependencies: [dpdk, xxhash])
 endforeach
 
-engine = declare_dependency(
-  link_with: static_library('engine',
-    'engine.c', 'inspection.c', 'numbering.c', 'pages.c', 'snapshot.c', 'sweep.c', 'path/dissect.c', 'path/unusual.c',
+dataplane = declare_dependency(
+  link_with: static_library('dataplane',
+    'engine.c', 'inspection.c', 'numbering.c', 'pages.c', 'requests.c', 'snapshot.c', 'sweep.c',
+    'path/dissect.c', 'path/unusual.c',
+    'ports/bench.c', 'ports/bench_packets.c', 'ports/capture_file.c', 'ports/crew.c', 'ports/ledger.c',
+    'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
     link_whole: stages,
     include_directories: top,
-    dependencies: [dpdk, xxhash]),
+    dependencies: [dpdk, pcap, xxhash]),
   include_directories: top,
-  dependencies: [dpdk, xxhash, threads])
-
-dataplane_sources = files('main.c', 'requests.c',
-  'ports/bench.c', 'ports/bench_packets.c', 'ports/capture_file.c', 'ports/crew.c', 'ports/ledger.c',
-  'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c')
+  dependencies: [dpdk, pcap, xxhash, threads])

@@ -2,4 +2,5 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('unit/tables')
   subdir('unit/config')
+  subdir('unit/dataplane')
 endif

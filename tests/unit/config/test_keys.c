@@ -1,6 +1,6 @@
 /* What every row of the key tables must keep to, whoever adds it. */
 #include "control/config/sections.h"
-#include "tests/unit/config/testing.h"
+#include "tests/unit/testing.h"
 
 static void check_key(const struct key *key)
 {

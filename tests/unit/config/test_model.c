@@ -3,7 +3,7 @@
 #include "control/config/text.h"
 #include "control/memory.h"
 #include "dataplane/contract/flow.h"
-#include "tests/unit/config/testing.h"
+#include "tests/unit/testing.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

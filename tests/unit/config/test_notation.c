@@ -1,5 +1,5 @@
 #include "control/config/notation.h"
-#include "tests/unit/config/testing.h"
+#include "tests/unit/testing.h"
 
 static struct failure failure;
 

@@ -1,7 +1,7 @@
 #include "control/config/registry.h"
 #include "control/config/suggest.h"
 #include "control/config/text.h"
-#include "tests/unit/config/testing.h"
+#include "tests/unit/testing.h"
 
 #include <string.h>
 

@@ -8,13 +8,25 @@
 #include <stdlib.h>
 
 #include <cmocka.h>
+#include <xxhash.h>
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
+static uint64_t random_state __attribute__((unused));
+
+static inline void random_restart(void)
+{
+	random_state = 0;
+}
+
+static inline uint64_t random_bits(void)
+{
+	random_state++;
+	return XXH3_64bits(&random_state, sizeof(random_state));
+}
+
 static inline uint32_t random_below(uint32_t bound)
 {
-	static unsigned short seed[3] = {1, 2, 3};
-
-	return nrand48(seed) % bound;
+	return random_bits() % bound;
 }

@@ -1,0 +1,102 @@
+#include "control/memory.h"
+#include "tests/unit/dataplane/rig.h"
+
+/* So many services of 10,000 backends each, counted from 10.BLOCK.0.0. The first service is the rig's. */
+static void commit_pools(struct rig *rig, const char *name, unsigned services, unsigned block)
+{
+	size_t length;
+	char *text;
+	FILE *file = open_memstream(&text, &length);
+
+	for (unsigned service = 0; service < services; service++) {
+		fprintf(file, "\n %s%u:\n  listen: tcp://203.0.113.%u\n  table_size: 10007\n  backends:", name, service,
+			10 + service);
+		for (unsigned i = service * 10000; i < (service + 1) * 10000; i++)
+			fprintf(file, "\n  - 10.%u.%u.%u", block, i / 256, i % 256);
+	}
+	fclose(file);
+	rig_commit_text(rig, text);
+	free(text);
+}
+
+static void expect_choices(struct rig *rig, uint8_t tcp_flags, enum choice choice)
+{
+	struct worker *worker = rig->engine->workers[0];
+
+	engine_enter(rig->engine, worker);
+	rig_forward(rig, worker, 0, tcp_flags);
+	engine_leave(rig->engine, worker);
+	for (unsigned i = 0; i < BURST_SIZE; i++)
+		assert_int_equal(worker->burst.packets[i].notes.choice, choice);
+}
+
+static uint64_t packets_reported(struct rig *rig)
+{
+	struct failure failure;
+	struct parcel parcel;
+	uint64_t packets = 0;
+
+	assert_true(engine_report(rig->engine, &parcel, &failure));
+	const struct report *report = parcel.bytes;
+	for (uint32_t i = 0; i < report->backend_count; i++)
+		packets += report->backends[i].packets;
+	parcel_close(&parcel);
+	return packets;
+}
+
+TEST(a_number_that_is_used_again_brings_no_flows_or_counts)
+{
+	struct rig rig = rig_create(1, 10000);
+
+	commit_pools(&rig, "web", 1, 0);
+	expect_choices(&rig, TH_SYN, CHOICE_NEW);
+	expect_choices(&rig, TH_ACK, CHOICE_TRACKED);
+	assert_int_equal(packets_reported(&rig), 2 * BURST_SIZE);
+	/* 80,000 backends in all, so the first 10,000 numbers have gone to others. */
+	for (unsigned block = 1; block < 8; block++)
+		commit_pools(&rig, "web", 1, block);
+	assert_int_equal(packets_reported(&rig), 0);
+	expect_choices(&rig, TH_ACK, CHOICE_NEW);
+	rig_free(&rig);
+}
+
+TEST(flows_survive_renaming_every_service_at_the_limit_of_backends)
+{
+	struct rig rig = rig_create(1, 10000);
+
+	commit_pools(&rig, "old", 6, 0);
+	expect_choices(&rig, TH_SYN, CHOICE_NEW);
+	commit_pools(&rig, "new", 6, 0);
+	expect_choices(&rig, TH_ACK, CHOICE_TRACKED);
+	rig_free(&rig);
+}
+
+TEST(every_backend_has_its_own_number_when_all_are_replaced_at_once)
+{
+	struct rig rig = rig_create(1, 10000);
+	bool *taken = allocate(NUMBER_LIMIT, sizeof(*taken));
+
+	commit_pools(&rig, "web", 6, 0);
+	commit_pools(&rig, "web", 6, 1);
+	taken[NO_NUMBER] = true;
+	for (uint32_t i = 0; i < MAX_BACKENDS; i++) {
+		const uint16_t number = rig.engine->snapshot->numbers[i];
+
+		assert_false(taken[number]);
+		taken[number] = true;
+		assert_int_equal(rig.engine->snapshot->numbering->records[number].address.bytes[1], 1);
+	}
+	free(taken);
+	rig_free(&rig);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_number_that_is_used_again_brings_no_flows_or_counts),
+		cmocka_unit_test(flows_survive_renaming_every_service_at_the_limit_of_backends),
+		cmocka_unit_test(every_backend_has_its_own_number_when_all_are_replaced_at_once),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
