@@ -33,6 +33,7 @@ static void take_burst(struct race *race, struct walker *walker, uint32_t steps)
 	}
 #pragma GCC unroll 4
 	for (size_t i = 0; i < won; i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it does not follow vector stores. */
 		const size_t step = wins[i];
 
 		rooms[burst.held[step] & MEMBER_MASK]++;

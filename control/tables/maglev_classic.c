@@ -34,8 +34,8 @@ static struct turns weighted_turns(const struct recipe *recipe, uint64_t heavies
 	uint32_t *quotas = quotas_of(recipe);
 
 	for (uint32_t i = 0, turn = 0; i < recipe->member_count; i++)
-		for (uint32_t n = 0; n < quotas[i]; n++, turn++) {
-			rounds[turn] = n * heaviest / recipe->members[i].weight;
+		for (uint32_t n = 0, weight = recipe->members[i].weight; weight && n < quotas[i]; n++, turn++) {
+			rounds[turn] = n * heaviest / weight;
 			starts[rounds[turn] + 1]++;
 		}
 	for (uint32_t round = 1; round < round_count; round++)

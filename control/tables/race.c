@@ -38,12 +38,12 @@ static struct race line_up(const struct recipe *recipe)
 
 static void set_pace(struct race *race, const struct member *members, uint32_t laps)
 {
-	struct walker *const end = race->walkers + race->walker_count;
 	unsigned __int128 total = 0;
 
-	for (const struct walker *walker = race->walkers; walker < end; walker++)
-		total += members[walker->member].weight;
-	for (struct walker *walker = race->walkers; walker < end; walker++) {
+	for (uint32_t i = 0; i < race->walker_count; i++)
+		total += members[race->walkers[i].member].weight;
+	for (uint32_t i = 0; i < race->walker_count; i++) {
+		struct walker *walker = &race->walkers[i];
 		const unsigned __int128 stride =
 			(total << 32) / ((uint64_t)laps * race->size * members[walker->member].weight);
 

@@ -49,11 +49,12 @@ static struct recipe recipe_of(const struct shape *shape, const struct scheduler
 	};
 }
 
+/* CPU time, as on a busy machine a large fill never runs undisturbed. */
 static double microseconds(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
 }
 

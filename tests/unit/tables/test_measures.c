@@ -74,7 +74,7 @@ static void tables_have_their_pinned_fingerprints(void **state)
 		{&maglev_scheduler, DEFAULT_SIZE, 0, false, 0x41ac9f38c62a9c29},
 		{&maglev_scheduler, DEFAULT_SIZE, 0, true, 0x047a08d862fcae6a},
 		{&maglev_scheduler, DEFAULT_SIZE, 150, true, 0x0a73f6102131beed},
-		{&maglev_scheduler, 53, 0, true, 0x22815a6845bce576},
+		{&maglev_scheduler, 101, 0, true, 0xb2b68b319b7e484e},
 		{&maglev_classic_scheduler, DEFAULT_SIZE, 0, false, 0x0314159da82d706f},
 		{&maglev_classic_scheduler, DEFAULT_SIZE, 0, true, 0x4a1498fcf529e188},
 	};
