@@ -21,7 +21,7 @@ static void make_odd_packet(struct rte_mbuf *mbuf)
 	for (unsigned changes = random_below(3); changes; changes--)
 		frame[12 + random_below(48)] = random_below(2) ? random_bits() : 0;
 	if (random_below(8) == 0)
-		mbuf->data_len = random_below(mbuf)->data_len;
+		mbuf->data_len = random_below(mbuf->data_len);
 	if (random_below(8) == 0)
 		mbuf->pkt_len = mbuf->data_len + random_below(2) * (random_below(100000));
 }
