@@ -18,4 +18,5 @@ xxhash = dependency('libxxhash', version: '>=0.8.0').partial_dependency(compile_
 threads = dependency('threads')
 
 subdir('control')
+subdir('bpf')
 subdir('tests')

@@ -1,0 +1,48 @@
+#include "control/netlink.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The most that the kernel puts in one datagram of a dump. */
+enum { ANSWER_SIZE = 32768 };
+
+struct nlmsghdr *netlink_question(struct netlink_room *room, uint16_t type, uint16_t flags, const void *header,
+				  size_t size)
+{
+	*room = (struct netlink_room){0};
+	struct nlmsghdr *question = mnl_nlmsg_put_header(room->bytes);
+
+	question->nlmsg_type = type;
+	question->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+	memcpy(mnl_nlmsg_put_extra_header(question, size), header, size);
+	return question;
+}
+
+int netlink_ask(const struct nlmsghdr *question, mnl_cb_t reader, void *context)
+{
+	struct mnl_socket *kernel = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	_Alignas(struct nlmsghdr) char answer[ANSWER_SIZE];
+
+	if (!kernel)
+		return -errno;
+	int state = mnl_socket_sendto(kernel, question, question->nlmsg_len) < 0 ? MNL_CB_ERROR : MNL_CB_OK;
+	while (state == MNL_CB_OK) {
+		const ssize_t size = mnl_socket_recvfrom(kernel, answer, sizeof(answer));
+
+		state = size < 0 ? MNL_CB_ERROR : mnl_cb_run(answer, size, 0, 0, reader, context);
+	}
+	const int result = state == MNL_CB_ERROR ? -errno : 0;
+
+	mnl_socket_close(kernel);
+	return result;
+}
+
+const struct nlattr *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type)
+{
+	const struct nlattr *attribute;
+
+	mnl_attr_for_each (attribute, message, header_size)
+		if (mnl_attr_get_type(attribute) == type)
+			return attribute;
+	return NULL;
+}
