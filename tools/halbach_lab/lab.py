@@ -1,0 +1,89 @@
+"""The lab: the network, and what runs on it.
+
+    with open_lab(Layout(backends=2)) as lab:
+        lab.start_backends()
+        lab.start_balancer(lab.balancers[0])
+        lab.client.run("curl", lab.url())
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from halbach_lab.hosts import Host, Process, Site
+from halbach_lab.network import FAR, LAN, SECOND_LAN, Layout, Network
+
+SERVER = Path(__file__).with_name("server.py")
+SENDERS = [prefix for subnet in (LAN, SECOND_LAN, FAR) for prefix in subnet.prefixes.values()]
+
+Settings = dict[str, Any]
+
+
+def bracketed(address: str) -> str:
+    return f"[{address}]" if ":" in address else address
+
+
+def as_yaml(settings: Settings, indent: str = "") -> str:
+    """JSON would do, but this is easier to edit."""
+    return "".join(f"{indent}{key}:\n{as_yaml(value, indent + '  ')}" if value and isinstance(value, dict)
+                   else f"{indent}{key}: {json.dumps(value)}\n" for key, value in settings.items())
+
+
+class Lab(Network):
+    def __init__(self, site: Site, layout: Layout) -> None:
+        super().__init__(site, layout)
+        for balancer in self.balancers:
+            balancer.environment["HALBACH_SOCKET"] = str(balancer.folder / "control.sock")
+
+    def url(self, path: str = "/", version: int = 4) -> str:
+        return f"http://{bracketed(self.service[version])}{path}"
+
+    def backend_options(self) -> list[str]:
+        """For `halbach-backend up`."""
+        return ["--device=eth0", *(f"--address={address}" for address in self.service.values()),
+                *(f"--from={prefix}" for prefix in SENDERS)]
+
+    def start_backends(self, *options: str) -> None:
+        """On each backend: `halbach-backend up`, with these further options, and server.py."""
+        servers = []
+        for backend in self.backends:
+            backend.run("halbach-backend", "up", *self.backend_options(), *options)
+            servers.append(backend.start(sys.executable, "-I", SERVER, backend.name, *self.service.values()))
+        for server in servers:
+            server.wait_until(lambda: "ready" in server.log.read_text(), "the server to listen")
+
+    def configuration(self, balancer: Host, version: int = 4, **service: Any) -> Settings:
+        """One service, web, on every port of the service addresses. version is that of the backends' addresses."""
+        port = f"net_af_packet{{0}},iface=eth{{0}},qpairs={self.layout.queues}" if self.layout.virtual_device else "eth{0}"
+        node = {"ports": [port.format(index) for index in range(len(self.uplinks))],
+                "socket": balancer.environment["HALBACH_SOCKET"], "state": str(balancer.folder / "state")}
+        if self.layout.client_on_lan:
+            node["announce"] = "arp"
+        web = {"listen": [f"any://{bracketed(address)}" for address in self.service.values()],
+               "backends": [{"name": backend.name, "address": backend.address[version]} for backend in self.backends]}
+        return {"hash_key": "a key for the lab, and no secret", "node": node, "services": {"web": {**web, **service}}}
+
+    def write_configuration(self, balancer: Host, configuration: Settings) -> Path:
+        path = balancer.folder / "halbach.yaml"
+        path.write_text(as_yaml(configuration))
+        return path
+
+    def start_balancer(self, balancer: Host, configuration: Settings | None = None) -> Process:
+        """Returns once it is ready. balancer.run("halbach", ...) then speaks to it."""
+        path = self.write_configuration(balancer, configuration or self.configuration(balancer))
+        process = balancer.start("halbach", "run", "-c", path)
+        process.wait_until(lambda: balancer.run("halbach", "status", status=None).returncode == 0,
+                           "'halbach status' to succeed")
+        return process
+
+
+@contextlib.contextmanager
+def open_lab(layout: Layout = Layout()) -> Iterator[Lab]:
+    """Builds the network, with nothing running on it, and clears everything away afterwards. It needs root."""
+    with contextlib.closing(Site()) as site:
+        yield Lab(site, layout)
