@@ -113,7 +113,8 @@ static bool has_filters(unsigned device, uint32_t direction)
 
 int qdisc_remove(unsigned device)
 {
-	if (qdisc_of(device) != QDISC_CLSACT || has_filters(device, TC_H_MIN_INGRESS) || has_filters(device, TC_H_MIN_EGRESS))
+	if (qdisc_of(device) != QDISC_CLSACT || has_filters(device, TC_H_MIN_INGRESS) ||
+	    has_filters(device, TC_H_MIN_EGRESS))
 		return 0;
 	return change_qdisc(RTM_DELQDISC, 0, device);
 }

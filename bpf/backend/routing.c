@@ -7,6 +7,7 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int read_addresses(struct routing *routing)
 {
@@ -120,11 +121,36 @@ static int set_route(const struct prefix_key *prefix, uint16_t type, uint16_t fl
 	return netlink_ask(question, NULL, NULL);
 }
 
+static int note_whether_local(const struct nlmsghdr *message, void *local)
+{
+	*(bool *)local = ((const struct rtmsg *)mnl_nlmsg_get_payload(message))->rtm_type == RTN_LOCAL;
+	return MNL_CB_OK;
+}
+
+/* The kernel adds the route to a new IPv6 address a moment after it has answered. */
+static void await_route(const struct prefix_key *prefix)
+{
+	enum { MOST_MILLISECONDS = 1000 };
+	const struct rtmsg header = {.rtm_family = prefix_socket_family(prefix), .rtm_dst_len = prefix_length(prefix)};
+	struct netlink_room room;
+	struct nlmsghdr *question = netlink_question(&room, RTM_GETROUTE, 0, &header, sizeof(header));
+	bool local = false;
+
+	mnl_attr_put(question, RTA_DST, address_size(prefix->family), prefix->bytes);
+	for (unsigned i = 0; i < MOST_MILLISECONDS && (netlink_ask(question, note_whether_local, &local) || !local);
+	     i++)
+		usleep(1000);
+}
+
 int routing_set_local(const struct prefix_key *prefix, bool local)
 {
 	const uint16_t flags = local ? NLM_F_CREATE | NLM_F_EXCL : 0;
 
-	if (prefix_is_one_address(prefix))
-		return set_address(prefix, local ? RTM_NEWADDR : RTM_DELADDR, flags);
-	return set_route(prefix, local ? RTM_NEWROUTE : RTM_DELROUTE, flags);
+	if (!prefix_is_one_address(prefix))
+		return set_route(prefix, local ? RTM_NEWROUTE : RTM_DELROUTE, flags);
+	const int error = set_address(prefix, local ? RTM_NEWADDR : RTM_DELADDR, flags);
+
+	if (local && !error)
+		await_route(prefix);
+	return error;
 }

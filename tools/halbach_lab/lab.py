@@ -59,9 +59,10 @@ class Lab(Network):
 
     def configuration(self, balancer: Host, version: int = 4, **service: Any) -> Settings:
         """One service, web, on every port of the service addresses. version is that of the backends' addresses."""
-        port = f"net_af_packet{{0}},iface=eth{{0}},qpairs={self.layout.queues}" if self.layout.virtual_device else "eth{0}"
-        node = {"ports": [port.format(index) for index in range(len(self.uplinks))],
-                "socket": balancer.environment["HALBACH_SOCKET"], "state": str(balancer.folder / "state")}
+        ports = [f"net_af_packet{index},iface=eth{index},qpairs={self.layout.queues}" if self.layout.virtual_device
+                 else f"eth{index}" for index in range(len(self.uplinks))]
+        node = {"ports": ports, "socket": balancer.environment["HALBACH_SOCKET"],
+                "state": str(balancer.folder / "state")}
         if self.layout.client_on_lan:
             node["announce"] = "arp"
         web = {"listen": [f"any://{bracketed(address)}" for address in self.service.values()],
