@@ -19,4 +19,11 @@ threads = dependency('threads')
 
 subdir('control')
 subdir('bpf')
+subdir('dataplane')
+
+# halbach finds the others in its own folder, so they are built side by side, as they are installed.
+executable('halbach', halbach_sources, dependencies: snapshot, install: true)
+executable('halbach-dataplane', dataplane_sources, dependencies: [engine, pcap], install: true)
+
 subdir('tests')
+subdir('tools/bench')

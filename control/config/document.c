@@ -1,5 +1,6 @@
 #include "control/config/document.h"
 
+#include "control/config/array.h"
 #include "control/config/syntax.h"
 #include "control/memory.h"
 
@@ -29,21 +30,15 @@ struct builder {
 
 static bool build_value(struct builder *builder, struct value *value, const struct value *key);
 
-/* Room for one more item. It doubles whenever the count reaches a power of two. */
-static void *grow(void *items, uint32_t count, size_t size)
-{
-	return count & (count - 1) ? items : reallocate(items, 2 * count, size);
-}
-
 static struct value *add_item(struct value *list)
 {
-	list->items = grow(list->items, list->count, sizeof(*list->items));
+	list->items = array_grow(list->items, list->count, sizeof(*list->items));
 	return memset(&list->items[list->count++], 0, sizeof(*list->items));
 }
 
 static struct entry *add_entry(struct value *mapping)
 {
-	mapping->entries = grow(mapping->entries, mapping->count, sizeof(*mapping->entries));
+	mapping->entries = array_grow(mapping->entries, mapping->count, sizeof(*mapping->entries));
 	return memset(&mapping->entries[mapping->count++], 0, sizeof(*mapping->entries));
 }
 
@@ -111,6 +106,14 @@ static bool is_bare(const yaml_event_t *event, const char *text)
 	       !strcasecmp((const char *)event->data.scalar.value, text);
 }
 
+/* yq writes the tag out. */
+static bool is_merge_key(const yaml_event_t *event)
+{
+	const char *tag = event->type == YAML_SCALAR_EVENT ? (const char *)event->data.scalar.tag : NULL;
+
+	return tag ? !strcmp(tag, "tag:yaml.org,2002:merge") : is_bare(event, "<<");
+}
+
 static bool build_scalar(struct builder *builder, struct value *value)
 {
 	const yaml_event_t *event = &builder->syntax.event;
@@ -167,7 +170,7 @@ static bool build_mapping(struct builder *builder, struct value *mapping)
 
 	mapping->kind = VALUE_MAPPING;
 	while ((whole = syntax_next(&builder->syntax)) && builder->syntax.event.type != YAML_MAPPING_END_EVENT) {
-		if (is_bare(&builder->syntax.event, "<<")) {
+		if (is_merge_key(&builder->syntax.event)) {
 			whole = syntax_next(&builder->syntax) && build_value(builder, add_item(&merges), NULL);
 		} else {
 			struct entry *entry = add_entry(mapping);
