@@ -68,8 +68,9 @@ static int print_warning(enum libbpf_print_level level, const char *format, va_l
 
 /* These return 0, or a negative number with errno set. */
 
-static int load(struct object *object, struct bpf_object *bpf, const struct object *old)
+static int load(struct object *object, const struct object *old)
 {
+	struct bpf_object *bpf = object->bpf;
 	int error = 0;
 
 	for (enum map map = MAP_COUNTERS; old->exists && map <= MAP_LEDGER && !error; map++)
@@ -95,13 +96,10 @@ static int write_prefixes(int map, const struct prefixes *prefixes)
 
 bool object_load(struct object *object, const struct object *old, const struct orders *orders, struct failure *failure)
 {
-	/* It owns the descriptors, so it is never closed. */
-	static struct bpf_object *bpf;
-
 	*object = (struct object){.exists = true};
 	libbpf_set_print(print_warning);
-	bpf = bpf_object__open_mem(backend_bpf, backend_bpf_size, NULL);
-	const bool loaded = bpf && !load(object, bpf, old);
+	object->bpf = bpf_object__open_mem(backend_bpf, backend_bpf_size, NULL);
+	const bool loaded = object->bpf && !load(object, old);
 
 	libbpf_set_print(NULL);
 	if (!loaded)
@@ -111,6 +109,11 @@ bool object_load(struct object *object, const struct object *old, const struct o
 	    write_prefixes(object->maps[MAP_SENDERS], &orders->senders))
 		return failed(failure, "cannot fill the BPF maps: %m");
 	return true;
+}
+
+void object_close(struct object *object)
+{
+	bpf_object__close(object->bpf);
 }
 
 static struct prefixes read_prefixes(int map)

@@ -9,11 +9,13 @@
 
 enum map { MAP_OPTIONS, MAP_ADDRESSES, MAP_SENDERS, MAP_COUNTERS, MAP_LEDGER, MAP_COUNT };
 
-/* File descriptors, which stay open until the command ends. */
+/* Maps and filters are file descriptors. Those of object_find() stay open until the command ends. */
 struct object {
 	bool exists;
 	int maps[MAP_COUNT];
-	int filters[FILTER_COUNT]; /* only after object_load() */
+	/* Only after object_load(): */
+	int filters[FILTER_COUNT];
+	struct bpf_object *bpf;
 };
 
 /* What the maps tell the programs to do. */
@@ -27,6 +29,9 @@ bool object_find(struct object *object, struct failure *failure);
 
 /* Loads the programs with these orders, but attaches nothing. They share the counters and the ledger of old. */
 bool object_load(struct object *object, const struct object *old, const struct orders *orders, struct failure *failure);
+
+/* After object_load(), whether or not it succeeded. What was attached stays. */
+void object_close(struct object *object);
 
 struct orders object_orders(const struct object *object);
 void orders_free(struct orders *orders);

@@ -9,6 +9,10 @@
 
 char licence[] SEC("license") = "GPL";
 
+int halbach_unwrap(struct __sk_buff *skb);
+int halbach_mss(struct __sk_buff *skb);
+int ANCHOR(void);
+
 #define MAP(kind, key_type, value_type, entries, flags) \
 	struct {                                        \
 		__uint(type, BPF_MAP_TYPE_##kind);      \

@@ -7,7 +7,7 @@
 
 static bool bring_up(const struct settings *settings, struct failure *failure)
 {
-	struct object old, object;
+	struct object old, object = {0};
 	struct machine machine = {.object = &object};
 	struct plan plan;
 
@@ -24,6 +24,7 @@ static bool bring_up(const struct settings *settings, struct failure *failure)
 	if (done)
 		printf("The backend is %s; 'halbach-backend status' shows what it receives.\n",
 		       old.exists ? "up, with these settings now" : "up");
+	object_close(&object);
 	free(plan.needs.items);
 	routing_free(&machine.routing);
 	return done;

@@ -75,13 +75,14 @@ class Wrapper:
 
 @contextlib.contextmanager
 def wrapping(lab: Lab, mode: str = "gue", outer: int = 4, inner: int = 4, hops: int = 0) -> Iterator[Wrapper]:
-    wrapper, stop = Wrapper(lab, mode, outer, inner, hops), os.eventfd(0)
+    wrapper = Wrapper(lab, mode, outer, inner, hops)
+    stop, running = os.pipe()
     thread = threading.Thread(target=wrapper.forward, args=(stop,))
     thread.start()
     try:
         yield wrapper
     finally:
-        os.eventfd_write(stop, 1)
+        os.close(running)
         thread.join()
         wrapper.tunnel.close()
         os.close(wrapper.device)
