@@ -18,6 +18,7 @@ xxhash = dependency('libxxhash', version: '>=0.8.0').partial_dependency(compile_
 threads = dependency('threads')
 
 subdir('control')
+subdir('bpf')
 subdir('dataplane')
 
 # halbach finds the others in its own folder, so they are built side by side, as they are installed.
