@@ -97,7 +97,7 @@ static void prepare_backend(struct snapshot *snapshot, const struct contents *co
 	const uint16_t number = snapshot->numbers[place];
 
 	snapshot->places[number] = place;
-	if (backend->keeps_flows)
+	if (backend->keeps == KEEPS_ALL)
 		snapshot->keepers[number] = service_place;
 	for (enum family inner = IPV4; inner < FAMILY_COUNT; inner++) {
 		struct tunnel *tunnel = &snapshot->tunnels[inner][number];

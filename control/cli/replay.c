@@ -88,13 +88,14 @@ static bool replay_phase(struct replay_run *run, bool *ended, struct failure *fa
 	struct parcel before = {.file = NO_ATTACHMENT}, after;
 	struct failure later;
 
-	if (run->phase != run->plan.phases && !(rehearsal_commit(&run->rehearsal, config, failure) &&
-						channel_report(channel, config->backend_count, &before, failure)))
+	if (run->phase != run->plan.phases &&
+	    !(rehearsal_commit(&run->rehearsal, config, failure) &&
+	      channel_report(channel, config->backend_count, false, &before, failure)))
 		return name_failure(failure, run->phase->path);
 	bool done = channel_ask(channel, MESSAGE_REPLAY, &request, sizeof(request), NO_ATTACHMENT, failure) ||
 		    name_failure(failure, run->plan.input_name);
 	*ended = channel->answer.progress.ended;
-	if (channel_report(channel, config->backend_count, &after, done ? failure : &later)) {
+	if (channel_report(channel, config->backend_count, true, &after, done ? failure : &later)) {
 		summary_add(run->summary, config, before.bytes, after.bytes);
 		parcel_close(&after);
 	} else {

@@ -7,6 +7,7 @@
 #include "control/tables/scheduler.h"
 #include "dataplane/contract/address.h"
 #include "dataplane/contract/forwarding.h"
+#include "dataplane/contract/node.h"
 
 #include <stddef.h>
 
@@ -46,9 +47,28 @@ struct service {
 	uint32_t first_backend; /* how many backends the services before this one have */
 };
 
+struct port {
+	enum port_kind kind;
+	char *name; /* a PCI address is in full and in lower case, and may be followed by a comma and DPDK's arguments
+		     */
+	char interface[IFNAMSIZ]; /* as the kernel knows the port: itself, or else its TAP device */
+};
+
+enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP };
+
 struct node {
 	struct address source[FAMILY_COUNT]; /* unspecified where the file gives none */
 	uint32_t flows;
+	struct port ports[MAX_PORTS];
+	uint32_t port_count;
+	uint16_t cores[MAX_WORKERS];   /* in order */
+	uint32_t core_count;	       /* 0 where the file gives none */
+	struct ether_addr gateway_mac; /* zeros where the file gives none */
+	char *socket;		       /* absolute, and short enough to take ".dataplane" */
+	char *state;		       /* absolute */
+	enum announce announce;
+	char *eal[MAX_EAL_ARGUMENTS];
+	uint32_t eal_count;
 };
 
 struct config {

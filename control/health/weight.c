@@ -12,7 +12,7 @@ struct standing *configured_standings(const struct config *config)
 		     backend < service->backends + service->backend_count; backend++) {
 			*standing++ = (struct standing){
 				.weight = backend->state == BACKEND_UP ? backend->weight : 0,
-				.keeps_flows = backend->state != BACKEND_DISABLED,
+				.keeps = backend->state == BACKEND_DISABLED ? KEEPS_NONE : KEEPS_ALL,
 				.way = backend->address.family,
 			};
 		}

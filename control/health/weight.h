@@ -5,8 +5,8 @@
 
 struct standing {
 	uint32_t weight; /* effective */
-	bool keeps_flows;
-	uint16_t way; /* its place in the list of ways */
+	enum keeps keeps;
+	uint16_t way; /* its place in the list of ways, or NO_WAY */
 };
 
 /* One for each of the configuration's backends, by the configuration alone, with one way for each family. */

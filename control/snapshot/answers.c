@@ -41,7 +41,7 @@ static json_t *nowhere(const char *service, enum verdict verdict)
 json_t *answer_lookup(const struct situation *situation, const struct flow *flow)
 {
 	const struct config *config = situation->config;
-	struct listen_index *index = listen_index_build(config);
+	struct listen_index *index = listen_index_build(config, situation->own, situation->own_count);
 	const struct match match = listen_index_match(index, flow);
 
 	free(index);

@@ -43,9 +43,11 @@ bool channel_commit(struct channel *channel, const struct situation *situation, 
 	return taken;
 }
 
-bool channel_report(struct channel *channel, uint32_t backend_count, struct parcel *report, struct failure *failure)
+bool channel_report(struct channel *channel, uint32_t backend_count, bool count_flows, struct parcel *report,
+		    struct failure *failure)
 {
-	return channel_ask(channel, MESSAGE_REPORT, NULL, 0, NO_ATTACHMENT, failure) &&
+	return channel_ask(channel, MESSAGE_REPORT, &(struct reporting){count_flows}, sizeof(struct reporting),
+			   NO_ATTACHMENT, failure) &&
 	       parcel_open(report, &channel->answer,
 			   sizeof(struct report) + backend_count * sizeof(struct backend_report), failure);
 }

@@ -20,6 +20,7 @@ bool channel_ask(struct channel *channel, enum message_kind kind, const void *bo
 bool channel_commit(struct channel *channel, const struct situation *situation, struct failure *failure);
 
 /* Fills the parcel with a struct report of this many backends. */
-bool channel_report(struct channel *channel, uint32_t backend_count, struct parcel *report, struct failure *failure);
+bool channel_report(struct channel *channel, uint32_t backend_count, bool count_flows, struct parcel *report,
+		    struct failure *failure);
 
 void channel_close(struct channel *channel);

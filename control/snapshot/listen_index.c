@@ -106,7 +106,19 @@ static void add_exact(struct draft *draft, const struct claim *claim)
 	};
 }
 
-static void add_prefix(struct draft *draft, const struct claim *claims, size_t claim_count)
+/* Its ranges are the next so many. */
+static void add_prefix(struct draft *draft, const struct address *address, unsigned bits, uint32_t count)
+{
+	draft->prefixes[draft->prefix_count++] = (struct listen_entry){
+		.key = listen_prefix_key(address->family, address_words(address->family, address->bytes), bits),
+		.first_range = draft->range_count,
+		.range_count = count,
+	};
+	draft->range_count += count;
+	draft->lengths[address->family][bits] = true;
+}
+
+static void add_claims(struct draft *draft, const struct claim *claims, size_t claim_count)
 {
 	const struct address *address = &claims->listen->address;
 	const unsigned bits = claims->listen->prefix_length;
@@ -127,13 +139,18 @@ static void add_prefix(struct draft *draft, const struct claim *claims, size_t c
 				add_exact(draft, claim);
 		}
 	}
-	draft->prefixes[draft->prefix_count++] = (struct listen_entry){
-		.key = listen_prefix_key(address->family, address_words(address->family, address->bytes), bits),
-		.first_range = draft->range_count,
-		.range_count = count,
-	};
-	draft->range_count += count;
-	draft->lengths[address->family][bits] = true;
+	add_prefix(draft, address, bits, count);
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return address_compare(a, b);
+}
+
+static bool is_own(const struct listen *listen, const struct address *own, size_t own_count)
+{
+	return own_count && listen->prefix_length == 8 * address_size(listen->address.family) &&
+	       bsearch(&listen->address, own, own_count, sizeof(*own), by_address);
 }
 
 static void place_entries(struct listen_index *index, const struct listen_entry *entries, uint32_t count)
@@ -182,14 +199,14 @@ static struct listen_index *finish(const struct draft *draft)
 	return index;
 }
 
-struct listen_index *listen_index_build(const struct config *config)
+struct listen_index *listen_index_build(const struct config *config, const struct address *own, size_t own_count)
 {
 	struct claim *claims = allocate(config->listen_count * sizeof(protocols), sizeof(*claims));
 	const size_t count = list_claims(config, claims);
 	struct draft draft = {
-		.ranges = allocate(3 * count, sizeof(*draft.ranges)),
+		.ranges = allocate(3 * count + own_count, sizeof(*draft.ranges)),
 		.exacts = allocate(count, sizeof(*draft.exacts)),
-		.prefixes = allocate(count, sizeof(*draft.prefixes)),
+		.prefixes = allocate(count + own_count, sizeof(*draft.prefixes)),
 		.next_unclaimed = allocate(3 * count, sizeof(*draft.next_unclaimed)),
 	};
 
@@ -197,7 +214,12 @@ struct listen_index *listen_index_build(const struct config *config)
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && !compare_prefixes(claims[first].listen, claims[end].listen))
 			end++;
-		add_prefix(&draft, claims + first, end - first);
+		if (!is_own(claims[first].listen, own, own_count))
+			add_claims(&draft, claims + first, end - first);
+	}
+	for (const struct address *address = own; address < own + own_count; address++) {
+		draft.ranges[draft.range_count] = (struct listen_range){0, {.service = SERVICE_NOT_OURS}};
+		add_prefix(&draft, address, 8 * address_size(address->family), 1);
 	}
 	struct listen_index *index = finish(&draft);
 	free(claims);

@@ -5,8 +5,8 @@
 #include "dataplane/contract/flow.h"
 #include "dataplane/contract/listens.h"
 
-/* Free it with free(). */
-struct listen_index *listen_index_build(const struct config *config);
+/* Packets to the own addresses, which are in order, are not ours. Free it with free(). */
+struct listen_index *listen_index_build(const struct config *config, const struct address *own, size_t own_count);
 
 /* What the packet path would find for this flow. */
 struct match listen_index_match(const struct listen_index *index, const struct flow *flow);

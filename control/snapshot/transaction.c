@@ -85,7 +85,7 @@ static void write_services(char *file, const struct transaction *head, const str
 		for (uint32_t j = 0; j < service->backend_count; j++) {
 			const struct standing *standing = &situation->standings[service->first_backend + j];
 
-			*backends++ = (struct transaction_backend){service->backends[j].address, standing->keeps_flows,
+			*backends++ = (struct transaction_backend){service->backends[j].address, standing->keeps,
 								   standing->way};
 		}
 	}
@@ -110,8 +110,8 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		       struct parcel *parcel, struct failure *failure)
 {
 	const struct config *config = situation->config;
-	struct listen_index *listens = listen_index_build(config);
-	struct draft draft = {.head.seed = config->seed};
+	struct listen_index *listens = listen_index_build(config, situation->own, situation->own_count);
+	struct draft draft = {.head = {situation->generation, situation->digest, config->seed}};
 
 	reserve(&draft, 1, sizeof(draft.head));
 	list_needs(&draft, situation);

@@ -11,6 +11,10 @@ struct situation {
 	const struct standing *standings; /* of each of its backends */
 	const struct way *ways;
 	uint32_t way_count;
+	const struct address *own; /* the machine's addresses, which are the kernel's whatever a listen says */
+	uint32_t own_count;
+	uint64_t generation;
+	uint64_t digest;
 };
 
 /* The tables that a data plane holds. */

@@ -10,4 +10,7 @@ enum {
 	MAX_TIMEOUT_SECONDS = 12 * 60 * 60,
 	MAX_FLOWS = 500000000, /* of one worker */
 	MAX_WORKERS = 64,
+	MAX_PORTS = 8,
+	MAX_EAL_ARGUMENTS = 32,
+	MAX_ARGUMENT_SIZE = 256, /* of a port or a DPDK argument, with its NUL */
 };

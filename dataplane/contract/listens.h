@@ -12,7 +12,7 @@
 #include <stddef.h>
 
 enum {
-	SERVICE_NOT_OURS = 0xffff,	/* no listen covers the address */
+	SERVICE_NOT_OURS = 0xffff,	/* no listen covers the address, or it is one of the machine's own */
 	SERVICE_NOT_LISTENING = 0xfffe, /* one does, but not this protocol and port */
 };
 
@@ -153,7 +153,7 @@ LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *ind
 
 	if (address_is_group(&whole))
 		return match;
-	for (unsigned i = 0; i < index->families[family].count && match.service >= SERVICE_NOT_LISTENING; i++) {
+	for (unsigned i = 0; i < index->families[family].count; i++) {
 		const struct address_words mask = index->families[family].lengths[i].mask;
 		const struct address_words prefix = {address.first & mask.first, address.second & mask.second};
 		const unsigned bits = index->families[family].lengths[i].bits;
@@ -165,6 +165,8 @@ LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *ind
 		for (uint32_t count = entry->range_count; count > 1; count -= count / 2)
 			range += range[count / 2].start <= point ? count / 2 : 0;
 		match = range->match;
+		if (match.service != SERVICE_NOT_LISTENING)
+			break;
 	}
 	return match;
 }

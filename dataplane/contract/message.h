@@ -5,6 +5,7 @@
 #pragma once
 
 #include "dataplane/contract/failure.h"
+#include "dataplane/contract/node.h"
 #include "dataplane/contract/report.h"
 
 #include <errno.h>
@@ -24,9 +25,12 @@ enum message_kind {
 	MESSAGE_PROGRESS, /* progress */
 	MESSAGE_TRACE,	  /* traces */
 
-	MESSAGE_START,	       /* start: comes first, and once */
+	MESSAGE_START,	       /* start: comes first, for replay and bench */
+	MESSAGE_OPEN_PORTS,    /* node: comes first, for live traffic */
+	MESSAGE_STATUS,	       /* answered with status */
+	MESSAGE_FIND_FLOW,     /* flow; answered with tracking */
 	MESSAGE_COMMIT,	       /* attached: a transaction */
-	MESSAGE_REPORT,	       /* attached to the answer: a report */
+	MESSAGE_REPORT,	       /* reporting; attached to the answer: a report */
 	MESSAGE_READ_CAPTURE,  /* attached: the input */
 	MESSAGE_WRITE_CAPTURE, /* attached: the output */
 	MESSAGE_REPLAY,	       /* replay; answered with progress */
@@ -37,6 +41,17 @@ enum message_kind {
 struct start {
 	uint32_t workers;
 	uint32_t flows; /* of each worker */
+};
+
+struct reporting {
+	uint8_t count_flows; /* which reads every flow table: some milliseconds for each million flows */
+};
+
+struct tracking {
+	uint8_t tracked;
+	uint8_t established; /* as opposed to on probation, or closing */
+	uint16_t worker;
+	uint16_t backend; /* its place in the last transaction */
 };
 
 struct replay {
@@ -80,6 +95,11 @@ struct message {
 		char body;
 		struct failure refusal;
 		struct start start;
+		struct node_setup node;
+		struct dataplane_status status;
+		struct flow flow;
+		struct tracking tracking;
+		struct reporting reporting;
 		struct replay replay;
 		struct progress progress;
 		struct bench bench;

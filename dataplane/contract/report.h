@@ -8,7 +8,7 @@
 struct backend_report {
 	uint64_t packets;
 	uint64_t bytes;
-	uint64_t tracked_flows;
+	uint64_t tracked_flows; /* if they were counted */
 	/* Only in replay: the flows that it has had, and those of them that were new to the service too. */
 	uint64_t flows;
 	uint64_t service_flows;

@@ -10,7 +10,7 @@
 #include <net/ethernet.h>
 #include <xxhash.h>
 
-enum { NO_TABLE = 0xffff, PART_ALIGNMENT = 64 };
+enum { NO_TABLE = 0xffff, NO_WAY = 0xffff, PART_ALIGNMENT = 64 };
 
 /* Where something lies in the file, in bytes. */
 struct part {
@@ -30,15 +30,18 @@ struct transaction_service {
 
 struct transaction_backend {
 	struct address address;
-	uint8_t keeps_flows;
-	uint16_t way; /* of the same family */
+	uint8_t keeps;
+	uint16_t way; /* of the same family; with NO_WAY, what is sent to it is dropped */
 };
 
-/* The way to a backend. */
+/* The way to a backend. It has no padding, so it can be compared as bytes. */
 struct way {
 	struct address source;
-	struct ether_addr source_mac;
+	struct ether_addr source_mac; /* zeros for the port's own */
 	struct ether_addr next_hop_mac;
+	uint8_t port;
+	uint16_t vlan; /* 0 for no tag */
+	uint16_t mtu;  /* 0 for no limit */
 };
 
 struct transaction_table {
@@ -48,6 +51,8 @@ struct transaction_table {
 };
 
 struct transaction {
+	uint64_t generation; /* these two mean nothing to the data plane, which keeps them for the next control plane */
+	uint64_t digest;
 	uint64_t seed;
 	struct part services; /* each with the next run of backends */
 	struct part backends;

@@ -4,17 +4,24 @@
 #include <stdbool.h>
 
 /* Those after PASSED are the reasons for a drop. */
-#define VERDICTS(X)                                                                                \
-	X(FORWARDED, "forwarded", "sent to a backend")                                             \
-	X(REPLIED, "replied", "answered by the balancer")                                          \
-	X(PASSED, "passed", "not for a service address")                                           \
-	X(NO_SERVICE, "no_service", "no service listens on this protocol and port of the address") \
-	X(NO_BACKEND, "no_backend", "the service has no backend that takes new flows")             \
-	X(MALFORMED, "malformed", "its headers contradict each other or its length")               \
-	X(TRUNCATED, "truncated", "the capture ends before its ports")                             \
-	X(TOO_BIG, "too_big", "too long to wrap")                                                  \
-	X(FRAGMENT, "fragment", "a fragment")                                                      \
-	X(UNSUPPORTED_PROTOCOL, "unsupported_protocol", "not TCP, UDP or SCTP")
+#define VERDICTS(X)                                                                                  \
+	X(FORWARDED, "forwarded", "sent to a backend")                                               \
+	X(REPLIED, "replied", "answered by the balancer")                                            \
+	X(PASSED, "passed", "not for a service address")                                             \
+	X(NO_SERVICE, "no_service", "no service listens on this protocol and port of the address")   \
+	X(NO_BACKEND, "no_backend", "the service has no backend that takes new flows")               \
+	X(MALFORMED, "malformed", "its headers contradict each other or its length")                 \
+	X(TRUNCATED, "truncated", "the capture ends before its ports")                               \
+	X(TOO_BIG, "too_big", "too long to wrap")                                                    \
+	X(FRAGMENT, "fragment", "a fragment")                                                        \
+	X(UNSUPPORTED_PROTOCOL, "unsupported_protocol", "not TCP, UDP or SCTP")                      \
+	X(NO_ROUTE, "no_route", "its backend is reached through none of the ports")                  \
+	X(NIC_FULL, "nic_full", "it came while the port's receive queue was full, or had no buffer") \
+	X(NIC_ERROR, "nic_error", "the port received it damaged, or too long")                       \
+	X(WORKER_FULL, "worker_full", "the queue to its flow's worker was full")                     \
+	X(SEND_FULL, "send_full", "the port's transmit queue was full, or its link down")            \
+	X(KERNEL_FULL, "kernel_full", "it was for the kernel, which had no room or no TAP device")   \
+	X(RESTARTING, "restarting", "it came while the data plane was starting")
 
 /* How a forwarded packet's backend was chosen. */
 #define CHOICES(X)                                                            \

@@ -93,7 +93,7 @@ TEST(the_longest_prefix_wins_then_the_narrowest_ports_then_a_named_protocol)
 			services[i] = (struct service){.listens = &listens[i], .listen_count = 1};
 		}
 		struct listen_index *index = listen_index_build(
-			&(struct config){.services = services, .service_count = count, .listen_count = count});
+			&(struct config){.services = services, .service_count = count, .listen_count = count}, NULL, 0);
 		for (unsigned i = 0; i < 500; i++) {
 			const struct flow flow = {.destination = random_address(),
 						  .protocol = protocols[random_below(3)],

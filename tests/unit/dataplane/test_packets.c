@@ -67,7 +67,8 @@ static uint64_t run_odd_packets(enum isa isa)
 		}
 	}
 	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-		assert_true(worker->counters.verdicts[verdict] || verdict == VERDICT_REPLIED);
+		assert_true(worker->counters.verdicts[verdict] || verdict == VERDICT_REPLIED ||
+			    verdict >= VERDICT_NO_ROUTE);
 		verdicts += worker->counters.verdicts[verdict];
 	}
 	assert_int_equal(verdicts, BURSTS * BURST_SIZE);

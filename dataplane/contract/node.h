@@ -1,0 +1,63 @@
+/* What `halbach run` tells a data plane about its machine, and what the data plane says of itself.
+ *
+ * `run` holds whatever must outlive a data plane: the XDP programs, the TAP devices and the listening socket. Their
+ * files are inherited, and named here by number. */
+#pragma once
+
+#include "dataplane/contract/limits.h"
+
+#include <net/ethernet.h>
+#include <net/if.h>
+#include <stdint.h>
+#include <sys/un.h>
+
+enum port_kind {
+	PORT_KERNEL,  /* a kernel interface, by AF_XDP */
+	PORT_PCI,     /* a NIC that DPDK drives */
+	PORT_VIRTUAL, /* any of DPDK's virtual devices */
+};
+
+struct port_setup {
+	char name[MAX_ARGUMENT_SIZE]; /* as configured */
+	uint8_t kind;
+	/* Of a kernel interface. */
+	uint8_t combined_queues;      /* whether it has the kind of queue that DPDK's driver can count */
+	uint8_t spreads_flows;	      /* whether it keeps each flow to one queue */
+	uint8_t unfinished_checksums; /* whether a sender's offload can leave them so */
+	uint16_t queue_count;
+	int32_t steering; /* its XDP program's map of prefixes */
+	int32_t unheard;  /* and its count of packets that no data plane took */
+	/* Of any other, or -1 if there is none. */
+	int32_t tap;
+};
+
+struct node_setup {
+	int32_t listener; /* where the control plane connects */
+	uint32_t flows;
+	uint32_t worker_count;
+	uint32_t port_count;
+	uint32_t eal_count;
+	uint16_t cores[MAX_WORKERS];
+	struct port_setup ports[MAX_PORTS];
+	char eal[MAX_EAL_ARGUMENTS][MAX_ARGUMENT_SIZE];
+	char files[sizeof(struct sockaddr_un)]; /* how the names of its run-time files begin */
+};
+
+struct port_status {
+	struct ether_addr mac;
+	uint8_t link_up;
+	uint16_t queue_count;
+};
+
+struct dataplane_status {
+	int32_t process;
+	uint32_t isa;
+	uint32_t worker_count;
+	uint32_t port_count;
+	uint8_t hugepages;
+	uint8_t spreads_in_software;
+	/* Those of the last transaction, or 0 before the first. */
+	uint64_t generation;
+	uint64_t digest;
+	struct port_status ports[MAX_PORTS];
+};
