@@ -21,6 +21,10 @@ snapshot = declare_dependency(
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 
+stored = declare_dependency(
+  link_with: static_library('stored', 'daemon/startup.c', dependencies: snapshot),
+  dependencies: snapshot)
+
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',

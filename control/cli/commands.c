@@ -7,16 +7,6 @@ const struct command_option config_option = {"config", 'c', "FILE", "the configu
 const struct command_option json_option = {"json", 0, NULL, "print one JSON document"};
 const struct command_option verbose_option = {"verbose", 'v', NULL, "show the data plane's log, and DPDK's"};
 
-void print_mistakes(const char *path, const struct mistakes *mistakes)
-{
-	for (const struct mistake *mistake = mistakes->items; mistake < mistakes->items + mistakes->count; mistake++) {
-		if (mistake->line)
-			fprintf(stderr, "%s:%u:%u: %s\n", path, mistake->line, mistake->column, mistake->cause);
-		else
-			fprintf(stderr, "%s: %s\n", path, mistake->cause);
-	}
-}
-
 struct config *load_config(const char *path)
 {
 	struct mistakes mistakes = {0};

@@ -8,9 +8,6 @@ extern const struct command init_command, check_command, replay_command, lookup_
 
 extern const struct command_option config_option, json_option, verbose_option;
 
-/* Prints the mistakes to standard error, as FILE:LINE:COLUMN: CAUSE. */
-void print_mistakes(const char *path, const struct mistakes *mistakes);
-
 /* NULL once it has printed the mistakes. */
 struct config *load_config(const char *path);
 

@@ -38,6 +38,7 @@ struct service {
 	uint16_t gue_port;
 	bool track;
 	struct timeouts timeouts;
+	uint32_t drain_timeout; /* in seconds; 0 for none */
 	const struct scheduler *scheduler;
 	uint32_t table_size;
 	uint32_t slack; /* in hundredths of a percent */
@@ -53,6 +54,11 @@ struct port {
 		     */
 	char interface[IFNAMSIZ]; /* as the kernel knows the port: itself, or else its TAP device */
 };
+
+#define DEFAULT_SOCKET "/run/halbach/control.sock"
+#define DATAPLANE_SOCKET_SUFFIX ".dataplane"
+
+enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof(DATAPLANE_SOCKET_SUFFIX) };
 
 enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP };
 
@@ -95,6 +101,9 @@ struct mistakes {
 /* These return NULL if they add any mistake. path is also where a relative hash_key_file is looked for. */
 struct config *config_load(const char *path, struct mistakes *mistakes);
 struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes);
+
+/* Prints the mistakes to standard error, as FILE:LINE:COLUMN: CAUSE. */
+void print_mistakes(const char *path, const struct mistakes *mistakes);
 
 void config_free(struct config *config);
 void mistakes_free(struct mistakes *mistakes);

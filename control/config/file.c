@@ -3,8 +3,10 @@
 #include "control/memory.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 char *file_read(const char *path, size_t most, size_t *length)
 {
@@ -28,4 +30,20 @@ char *file_read(const char *path, size_t most, size_t *length)
 	}
 	text[*length] = '\0';
 	return reallocate(text, *length + 1, 1);
+}
+
+char *path_beside(const char *file, const char *path)
+{
+	if (*path == '/')
+		return format_text("%s", path);
+
+	/* One folder must get one name, however the file was named, as paths are compared. */
+	char *copy = format_text("%s", file);
+	const char *folder = dirname(copy);
+	char *real = realpath(folder, NULL);
+	char *whole = format_text("%s/%s", real ? real : folder, path + (strncmp(path, "./", 2) ? 0 : 2));
+
+	free(real);
+	free(copy);
+	return whole;
 }

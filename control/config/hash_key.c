@@ -63,9 +63,7 @@ void read_hash_key_file(struct reader *reader, const struct key *key, const stru
 	if (!name)
 		return;
 
-	const char *slash = strrchr(reader->path, '/');
-	const int folder_length = slash && *name != '/' ? slash + 1 - reader->path : 0;
-	char *path = format_text("%.*s%s", folder_length, reader->path, name);
+	char *path = path_beside(reader->path, name);
 	size_t length;
 	char *text = file_read(path, MAX_KEY_FILE_BYTES, &length);
 

@@ -1,6 +1,6 @@
 config_sources = files(
-  'backend.c', 'config.c', 'document.c', 'file.c', 'hash_key.c', 'keys.c', 'listens.c', 'network_notation.c', 'node.c',
-  'notation.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
+  'backend.c', 'config.c', 'cores.c', 'document.c', 'file.c', 'hash_key.c', 'keys.c', 'listens.c', 'network_notation.c', 'node.c',
+  'notation.c', 'ports.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
   'values.c')
 
 config = declare_dependency(

@@ -4,6 +4,7 @@
 #include "control/memory.h"
 
 #include <ctype.h>
+#include <netinet/ether.h>
 #include <stdlib.h>
 
 static const struct {
@@ -60,6 +61,18 @@ bool parse_address(const char *text, struct address *address, struct failure *fa
 	else if (*text == '0' || strstr(text, ".0"))
 		hint = "; IPv4 is four numbers from 0 to 255, with no leading zeros";
 	return failed(failure, "%s is not an IP address%s", quote(text).text, hint);
+}
+
+bool parse_mac(const char *text, struct ether_addr *mac, struct failure *failure)
+{
+	struct ether_addr parsed;
+
+	if (strlen(text) != strlen("02:00:00:00:00:01") || !ether_aton_r(text, &parsed))
+		return failed(failure, "%s is not a MAC address such as 02:00:00:00:00:01", quote(text).text);
+	if (parsed.ether_addr_octet[0] & 1 || !strcmp(text, "00:00:00:00:00:00"))
+		return failed(failure, "%s is not a unicast MAC address", quote(text).text);
+	*mac = parsed;
+	return true;
 }
 
 /* Ends text at its first separator. Returns what came after that, or NULL if it has none. */

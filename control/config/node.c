@@ -1,6 +1,9 @@
 /* The keys of node. */
+#include "control/config/file.h"
 #include "control/config/sections.h"
-#include "dataplane/contract/limits.h"
+#include "control/memory.h"
+
+#include <stdlib.h>
 
 static void read_sources(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
@@ -22,12 +25,84 @@ static void read_sources(struct reader *reader, const struct key *key, const str
 	}
 }
 
+static void read_mac(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	const char *text = expect_text(reader, key, value);
+	struct failure failure;
+
+	if (text && !parse_mac(text, key_field(key, owner), &failure))
+		blame_notation(reader, key, value, &failure);
+}
+
+static void read_path(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	const char *text = expect_text(reader, key, value);
+	char **path = key_field(key, owner);
+
+	if (!text)
+		return;
+	*path = path_beside(reader->path, text);
+	if (!*text || !text_is_printable(*path))
+		blame(reader, value, "%s: a path cannot be empty, and must be UTF-8 with no control character",
+		      key->name);
+	else if (strlen(*path) > key->most)
+		blame(reader, value, "%s: in full, this path has %zu bytes, and the limit is %u; choose a shorter one",
+		      key->name, strlen(*path), (unsigned)key->most);
+}
+
+static void read_arguments(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	struct node *node = owner;
+	uint32_t count;
+	const struct value *items = value_items(value, &count);
+
+	if (count > MAX_EAL_ARGUMENTS) {
+		blame(reader, value, "%u arguments are over the limit of %d", count, MAX_EAL_ARGUMENTS);
+		return;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		const char *text = expect_text(reader, key, &items[i]);
+
+		if (text && (strlen(text) >= MAX_ARGUMENT_SIZE || !text_is_printable(text)))
+			blame(reader, &items[i], "%s: an argument has at most %d bytes, and no control character",
+			      key->name, MAX_ARGUMENT_SIZE - 1);
+		else if (text)
+			node->eal[node->eal_count++] = format_text("%s", text);
+	}
+}
+
+static const char *announce_word(unsigned index)
+{
+	return (const char *const[]){"off", "arp", NULL}[index];
+}
+
 static const struct key keys[] = {
+	{"ports", "kernel interfaces, PCI addresses or DPDK virtual devices", read_ports},
+	{"cores", "the cores to forward on, one worker each", read_cores},
 	{"source", "the source address of the tunnels, at most one of each family", read_sources,
 	 FIELD(struct node, source)},
+	{"gateway_mac", "the next hop to every backend, where the kernel cannot resolve it", read_mac,
+	 FIELD(struct node, gateway_mac)},
 	{"flows", "how many flows each worker can track", read_number, FIELD(struct node, flows), .preset = "1000000",
 	 .least = 1, .most = MAX_FLOWS},
+	{"socket", "where the daemon takes commands", read_path, FIELD(struct node, socket), .preset = DEFAULT_SOCKET,
+	 .most = MAX_SOCKET_PATH},
+	{"state", "the folder for what must survive a restart", read_path, FIELD(struct node, state),
+	 .preset = "/var/lib/halbach", .most = 1024},
+	{"announce", "how the network learns of the service addresses", read_word, FIELD(struct node, announce),
+	 .preset = "off", .words = announce_word},
+	{"eal", "further arguments for DPDK", read_arguments},
 	{0},
 };
 
 const struct section node_section = {"node", keys};
+
+void node_free(struct node *node)
+{
+	for (uint32_t i = 0; i < node->port_count; i++)
+		free(node->ports[i].name);
+	for (uint32_t i = 0; i < node->eal_count; i++)
+		free(node->eal[i]);
+	free(node->socket);
+	free(node->state);
+}

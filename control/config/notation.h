@@ -26,6 +26,9 @@ const char *protocol_name(uint8_t protocol);
 /* An address alone. Unlike address_parse(), it says what is wrong. */
 bool parse_address(const char *text, struct address *address, struct failure *failure);
 
+/* A unicast MAC address, such as 02:00:00:00:00:01. */
+bool parse_mac(const char *text, struct ether_addr *mac, struct failure *failure);
+
 /* 198.51.100.7:40000 or [2001:db8::7]:40000. */
 bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure);
 

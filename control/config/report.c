@@ -70,3 +70,13 @@ void mistakes_free(struct mistakes *mistakes)
 	free(mistakes->items);
 	*mistakes = (struct mistakes){0};
 }
+
+void print_mistakes(const char *path, const struct mistakes *mistakes)
+{
+	for (const struct mistake *mistake = mistakes->items; mistake < mistakes->items + mistakes->count; mistake++) {
+		if (mistake->line)
+			fprintf(stderr, "%s:%u:%u: %s\n", path, mistake->line, mistake->column, mistake->cause);
+		else
+			fprintf(stderr, "%s: %s\n", path, mistake->cause);
+	}
+}

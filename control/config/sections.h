@@ -14,8 +14,13 @@ key_reader read_hash_key;
 key_reader read_hash_key_file;
 key_reader read_services;
 
+/* These fill a struct node. */
+key_reader read_ports;
+key_reader read_cores;
+
 /* These fill a struct service. */
 key_reader read_listens;
 key_reader read_backends;
 
+void node_free(struct node *node);
 void service_free(struct service *service);

@@ -86,6 +86,8 @@ static const struct key keys[] = {
 	 .preset = "65521", .least = 2, .most = MAX_SLOTS},
 	{"slack", "how far over its share a backend may go, for fewer moves", read_percent,
 	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
+	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
+	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
 	{"backends", "the machines that serve it", read_backends, .section = &backend_section},
 	{0},
 };

@@ -132,6 +132,12 @@ void read_seconds(struct reader *reader, const struct key *key, const struct val
 		store(key, owner, (nanoseconds + second - 1) / second);
 }
 
+void read_seconds_or_none(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	if (value->kind != VALUE_TEXT || strcasecmp(value->text, "none") != 0)
+		read_seconds(reader, key, value, owner);
+}
+
 void read_percent(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const char *text = expect_text(reader, key, value);
