@@ -1,6 +1,7 @@
 jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
 mnl = dependency('libmnl')
+event = dependency('libevent_core', version: '>=2.1')
 
 common = declare_dependency(
   link_with: static_library('common', 'memory.c', include_directories: top),
@@ -20,6 +21,15 @@ snapshot = declare_dependency(
     'snapshot/service_table.c', 'snapshot/transaction.c',
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
+
+network_needs = [config, netlink, event, meson.get_compiler('c').find_library('m')]
+network = declare_dependency(
+  link_with: static_library('network',
+    'daemon/arp.c', 'daemon/arp_messages.c', 'daemon/arp_station.c', 'daemon/kernel_news.c', 'daemon/links.c',
+    'daemon/neighbours.c', 'daemon/next_hops.c', 'daemon/next_hops_choice.c', 'daemon/next_hops_targets.c',
+    'daemon/own_addresses.c', 'daemon/routes.c', 'daemon/routes_answer.c',
+    dependencies: network_needs),
+  dependencies: network_needs)
 
 stored = declare_dependency(
   link_with: static_library('stored', 'daemon/startup.c', dependencies: snapshot),
