@@ -14,7 +14,7 @@ endforeach
 dataplane = declare_dependency(
   link_with: static_library('dataplane',
     'engine.c', 'inspection.c', 'numbering.c', 'pages.c', 'requests.c', 'snapshot.c', 'sweep.c',
-    'path/dissect.c', 'path/unusual.c',
+    'path/dissect.c', 'path/unusual.c', 'path/vacancy.c',
     'ports/bench.c', 'ports/bench_packets.c', 'ports/capture_file.c', 'ports/crew.c', 'ports/ledger.c',
     'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
     link_whole: stages,

@@ -79,15 +79,15 @@ static bool read_capture(struct dataplane *dataplane, struct message *request, s
 			 struct failure *failure)
 {
 	replay_close(dataplane->replay);
-	dataplane->replay =
-		replay_open(dataplane->engine, dataplane->pool, dataplane->socket, take_attachment(request), failure);
+	dataplane->replay = replay_open(dataplane->engine, dataplane->pool, dataplane->socket, take_attachment(request),
+					request->name, failure);
 	return dataplane->replay;
 }
 
 static bool write_capture(struct dataplane *dataplane, struct message *request, struct answer *answer __rte_unused,
 			  struct failure *failure)
 {
-	return replay_write_to(dataplane->replay, take_attachment(request), failure);
+	return replay_write_to(dataplane->replay, take_attachment(request), request->name, failure);
 }
 
 static bool replay(struct dataplane *dataplane, struct message *request, struct answer *answer, struct failure *failure)

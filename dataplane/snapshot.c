@@ -105,10 +105,9 @@ static void prepare_backend(struct snapshot *snapshot, const struct contents *co
 		tunnel_prepare(tunnel, service->forward, service->gue_port, inner, &contents->ways[backend->way].source,
 			       &backend->address);
 		tunnel->link = backend->way;
-		tunnel->link_size = ETHER_HDR_LEN;
+		tunnel->frame_size = tunnel->ip_size + ETHER_HDR_LEN;
 		if (tunnel->family == IPV4)
-			memcpy((uint8_t *)(tunnel + 1) - tunnel->ip_size - tunnel->link_size,
-			       link_end - tunnel->link_size, tunnel->link_size);
+			memcpy((uint8_t *)(tunnel + 1) - tunnel->frame_size, link_end - ETHER_HDR_LEN, ETHER_HDR_LEN);
 	}
 }
 

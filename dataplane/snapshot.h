@@ -8,6 +8,8 @@
 #include "dataplane/contract/tunnel.h"
 #include "dataplane/numbering.h"
 
+enum { KEEPER_OF_CONNECTIONS = 1 << 14 };
+
 struct table {
 	XXH128_hash_t id;
 	uint32_t users; /* snapshots */
@@ -36,7 +38,8 @@ struct snapshot {
 	/* By the inner family, then by number. That of NO_NUMBER has no room. */
 	struct tunnel *tunnels[FAMILY_COUNT];
 	struct link *links;
-	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. */
+	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. With KEEPER_OF_CONNECTIONS, UDP
+	 * may not. */
 	uint16_t keepers[NUMBER_LIMIT];
 	/* By number: its place in the transaction, if it is live. */
 	uint16_t places[NUMBER_LIMIT];

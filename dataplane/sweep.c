@@ -12,7 +12,7 @@ static bool is_live(const struct sweep *sweep, enum flow_state state, uint16_t n
 		return stamp_seconds_left(stamp, sweep->last_tick) >=
 		       (int64_t)((sweep->last_tick % TICKS_PER_SECOND + sweep->elapsed_ticks) / TICKS_PER_SECOND);
 	if (keeper != SERVICE_NOT_OURS) {
-		const struct timeouts *timeouts = &snapshot->services[keeper].timeouts;
+		const struct timeouts *timeouts = &snapshot->services[keeper & ~KEEPER_OF_CONNECTIONS].timeouts;
 
 		timeout = state == FLOW_DATAGRAM ? timeouts->udp : timeouts->tcp;
 	}

@@ -94,9 +94,12 @@ static int run_scenarios(const struct invocation *invocation, const struct setti
 {
 	struct failure failure;
 
-	for (unsigned i = 0; i < invocation->operand_count; i++)
-		if (!run_scenario(find_scenario(invocation->operands[i]), settings, true, &failure))
-			return refuse("%s: %s", invocation->operands[i], failure.text);
+	for (unsigned i = 0; i < invocation->operand_count; i++) {
+		const struct scenario *scenario = find_scenario(invocation->operands[i]);
+
+		if (scenario && !run_scenario(scenario, settings, true, &failure))
+			return refuse("%s: %s", scenario->name, failure.text);
+	}
 	/* With the user's services, services-1k would only be flows-1m again. */
 	for (const struct scenario *scenario = scenarios; !invocation->operand_count && scenario->name; scenario++)
 		if (scenario->by_default && !(settings->config && scenario->services > 1) &&

@@ -52,11 +52,10 @@ static void forward_interrupt(int signal)
 	kill(dataplane_process, signal);
 }
 
-static bool name_failure(struct failure *failure, const char *name)
+static bool send_file(struct channel *channel, enum message_kind kind, int file, const char *name,
+		      struct failure *failure)
 {
-	const struct failure cause = *failure;
-
-	return failed(failure, "%.200s: %.800s", name, cause.text);
+	return channel_ask(channel, kind, name, strnlen(name, sizeof(channel->answer.name)), file, failure);
 }
 
 /* The output is emptied only once the input is known to be a capture. */
@@ -65,17 +64,18 @@ static bool connect_files(struct replay_run *run, struct failure *failure)
 	struct channel *channel = &run->rehearsal.channel;
 	const char *path = run->plan.output;
 
-	if (!channel_ask(channel, MESSAGE_READ_CAPTURE, NULL, 0, run->plan.input, failure))
-		return name_failure(failure, run->plan.input_name);
+	if (!send_file(channel, MESSAGE_READ_CAPTURE, run->plan.input, run->plan.input_name, failure))
+		return false;
 	if (!path)
 		return true;
 	const int output =
 		strcmp(path, "-") ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : dup(STDOUT_FILENO);
 	if (output < 0)
 		return failed(failure, "%s: %m", path);
-	const bool taken = channel_ask(channel, MESSAGE_WRITE_CAPTURE, NULL, 0, output, failure);
+	const bool taken = send_file(channel, MESSAGE_WRITE_CAPTURE, output,
+				     strcmp(path, "-") ? path : "standard output", failure);
 	close(output);
-	return taken || name_failure(failure, path);
+	return taken;
 }
 
 /* What was done goes into the summary even if the capture turns out to be damaged. */
@@ -91,9 +91,8 @@ static bool replay_phase(struct replay_run *run, bool *ended, struct failure *fa
 	if (run->phase != run->plan.phases &&
 	    !(rehearsal_commit(&run->rehearsal, config, failure) &&
 	      channel_report(channel, config->backend_count, false, &before, failure)))
-		return name_failure(failure, run->phase->path);
-	bool done = channel_ask(channel, MESSAGE_REPLAY, &request, sizeof(request), NO_ATTACHMENT, failure) ||
-		    name_failure(failure, run->plan.input_name);
+		return failed_in(failure, run->phase->path);
+	bool done = channel_ask(channel, MESSAGE_REPLAY, &request, sizeof(request), NO_ATTACHMENT, failure);
 	*ended = channel->answer.progress.ended;
 	if (channel_report(channel, config->backend_count, true, &after, done ? failure : &later)) {
 		summary_add(run->summary, config, before.bytes, after.bytes);

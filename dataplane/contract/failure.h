@@ -21,3 +21,11 @@ __attribute__((format(printf, 2, 3))) static inline void failure_set(struct fail
 
 /* For `return failed(failure, ...)`. A macro, so that analysers see the false. */
 #define failed(failure, ...) (failure_set(failure, __VA_ARGS__), false)
+
+/* Puts the name of the thing in front of a cause. Returns false. */
+static inline bool failed_in(struct failure *failure, const char *name)
+{
+	const struct failure cause = *failure;
+
+	return failed(failure, "%.255s: %.760s", name, cause.text);
+}

@@ -82,10 +82,14 @@ static inline uint32_t listen_point(uint8_t protocol, uint16_t port)
 
 LISTEN_INLINE struct address_words address_words(enum family family, const void *address)
 {
-	struct address_words words = {0};
+	uint32_t ipv4;
+	struct address_words ipv6;
 
-	memcpy(&words, address, address_size(family));
-	return words;
+	memcpy(&ipv4, address, sizeof(ipv4));
+	if (family == IPV4)
+		return (struct address_words){ipv4, 0};
+	memcpy(&ipv6, address, sizeof(ipv6));
+	return ipv6;
 }
 
 LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t rest)
@@ -172,14 +176,21 @@ LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *ind
 }
 
 /* Whether a listen names just this address, protocol and port. The protocol is not 0. */
-LISTEN_INLINE bool listen_match_exactly(struct listen_table table, enum family family, const void *destination,
-					uint8_t protocol, __be16 port, struct match *match)
+LISTEN_INLINE bool listen_find_exactly(struct listen_table table, enum family family, const void *destination,
+				       uint8_t protocol, __be16 port, const struct listen_entry **entry)
+{
+	return listen_probe(table, family, listen_exact_key(family, address_words(family, destination), protocol, port),
+			    entry);
+}
+
+/* Both searches, in turn. */
+static inline struct match listen_match(const struct listen_index *index, const struct address *destination,
+					uint8_t protocol, uint16_t port)
 {
 	const struct listen_entry *entry;
 
-	if (!listen_probe(table, family, listen_exact_key(family, address_words(family, destination), protocol, port),
-			  &entry))
-		return false;
-	*match = entry->match;
-	return true;
+	if (listen_find_exactly(listen_table(index), destination->family, destination->bytes, protocol, htons(port),
+				&entry))
+		return entry->match;
+	return listen_match_by_prefix(index, destination->family, destination->bytes, listen_point(protocol, port));
 }

@@ -31,8 +31,8 @@ enum message_kind {
 	MESSAGE_FIND_FLOW,     /* flow; answered with tracking */
 	MESSAGE_COMMIT,	       /* attached: a transaction */
 	MESSAGE_REPORT,	       /* reporting; attached to the answer: a report */
-	MESSAGE_READ_CAPTURE,  /* attached: the input */
-	MESSAGE_WRITE_CAPTURE, /* attached: the output */
+	MESSAGE_READ_CAPTURE,  /* name; attached: the input */
+	MESSAGE_WRITE_CAPTURE, /* name; attached: the output */
 	MESSAGE_REPLAY,	       /* replay; answered with progress */
 	MESSAGE_BENCH,	       /* bench, and attached: its targets; answered with timing */
 	MESSAGE_KIND_COUNT,
@@ -94,6 +94,7 @@ struct message {
 	union {
 		char body;
 		struct failure refusal;
+		char name[256]; /* of a file, for messages */
 		struct start start;
 		struct node_setup node;
 		struct dataplane_status status;

@@ -27,7 +27,7 @@ struct tunnel {
 	uint8_t ip_size; /* from the outer IP header to the inner */
 	uint8_t family;	 /* of the outer header */
 	bool gue;
-	uint8_t link_size;
+	uint8_t frame_size;  /* for the owner's use: with the Ethernet header */
 	uint32_t link;	     /* for the owner's use: over IPv6, headers has no room for the Ethernet header */
 	uint8_t headers[52]; /* they end where this does */
 } __attribute__((aligned(64)));
@@ -65,6 +65,15 @@ static inline uint16_t get_16(const uint8_t *place)
 
 	memcpy(&value, place, sizeof(value));
 	return __builtin_bswap16(value);
+}
+
+/* Copies halves of a cache line, a vector at a time where GCC's memcpy() would move only 16 bytes. */
+__attribute__((always_inline)) static inline void copy_halves(void *to, const void *from, unsigned count)
+{
+	typedef uint8_t half __attribute__((vector_size(32), aligned(1)));
+
+	for (unsigned i = 0; i < count; i++)
+		((half *)to)[i] = ((const half *)from)[i];
 }
 
 static inline uint16_t family_ether_type(enum family family)
@@ -111,6 +120,7 @@ static inline void tunnel_prepare(struct tunnel *tunnel, enum forward forward, u
 	memcpy(addresses, source->bytes, size);
 	memcpy(addresses + size, backend->bytes, size);
 	if (outer == IPV4) {
+		ip[0] = IPVERSION << 4 | sizeof(struct ip) / 4;
 		/* With DF the identification may stay 0 (RFC 6864). */
 		put_16(ip + offsetof(struct ip, ip_off), IP_DF);
 		put_16(ip + offsetof(struct ip, ip_ttl), TUNNEL_TTL << 8 | protocol);
@@ -121,28 +131,34 @@ static inline void tunnel_prepare(struct tunnel *tunnel, enum forward forward, u
 	}
 }
 
+/* The flow table's bucket comes from the top of this half, and the slot from the other, so its low bits are free. */
+static inline uint32_t flow_entropy(uint64_t flow_hash)
+{
+	return flow_hash >> 32;
+}
+
 /* Puts the outer headers in front of a packet of at most tunnel->room bytes, overwriting the 64 bytes there. GUE over
  * IPv6 then needs tunnel_finish_checksum(). */
-__attribute__((always_inline)) static inline void tunnel_wrap(const struct tunnel *restrict tunnel,
-							      uint8_t *restrict inner, unsigned length,
-							      unsigned traffic_class, uint64_t flow_hash)
+__attribute__((always_inline)) static inline void tunnel_wrap(const struct tunnel *tunnel, enum family outer,
+							      uint8_t *inner, unsigned length, unsigned traffic_class,
+							      const uint64_t *flow_hash)
 {
-	/* The flow table's bucket comes from the top of this half, so its low bits are free to use. */
-	const uint32_t entropy = flow_hash >> 32, total = length + tunnel->ip_size;
-	uint8_t *ip = inner - tunnel->ip_size;
+	const size_t ip_size = tunnel->ip_size;
+	const uint32_t total = length + ip_size;
+	uint8_t *ip = inner - ip_size;
 
-	memcpy(inner - sizeof(*tunnel), tunnel, sizeof(*tunnel));
-	if (tunnel->family == IPV4) {
-		const uint32_t first_word = 0x4500 | traffic_class;
-
-		put_32(ip, first_word << 16 | total);
-		put_16(ip + offsetof(struct ip, ip_sum), ~sum_fold(tunnel->sum + first_word + total));
+	copy_halves(inner - sizeof(*tunnel), tunnel, 2);
+	if (outer == IPV4) {
+		ip[offsetof(struct ip, ip_tos)] = traffic_class;
+		put_16(ip + offsetof(struct ip, ip_len), total);
+		put_16(ip + offsetof(struct ip, ip_sum), ~sum_fold(tunnel->sum + traffic_class + total));
 	} else {
-		put_32(ip, 6u << 28 | traffic_class << 20 | (entropy & 0xfffff));
+		put_32(ip, 6u << 28 | traffic_class << 20 | (flow_entropy(*flow_hash) & 0xfffff));
 		put_16(ip + offsetof(struct ip6_hdr, ip6_plen), total - sizeof(struct ip6_hdr));
 	}
 	if (tunnel->gue) {
-		put_16(inner - GUE_UDP_SIZE + offsetof(struct udphdr, uh_sport), entropy | GUE_FIRST_SOURCE_PORT);
+		put_16(inner - GUE_UDP_SIZE + offsetof(struct udphdr, uh_sport),
+		       flow_entropy(*flow_hash) | GUE_FIRST_SOURCE_PORT);
 		put_16(inner - GUE_UDP_SIZE + offsetof(struct udphdr, uh_ulen), length + GUE_UDP_SIZE);
 	}
 }

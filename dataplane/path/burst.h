@@ -46,7 +46,9 @@ struct burst {
 	unsigned undecided_count;
 	struct undecided {
 		struct packet *packet;
+		struct bucket *second_bucket;
 		const uint16_t *slot;
+		const uint16_t *numbers; /* of its service */
 	} undecided[BURST_SIZE];
 };
 
@@ -56,14 +58,21 @@ struct backend_counters {
 };
 
 struct counters {
+	_Alignas(64) struct backend_counters backends[NUMBER_LIMIT];
 	uint64_t verdicts[VERDICT_COUNT];
 	uint64_t untracked_packets;
-	_Alignas(64) struct backend_counters backends[NUMBER_LIMIT];
+};
+
+/* The flow tables of earlier data planes, which spread flows over their workers in another way. */
+struct elders {
+	unsigned count;
+	struct flow_table tables[];
 };
 
 struct worker {
 	unsigned index;
 	struct flow_table flows;
+	const struct elders *elders;
 	struct burst burst;
 	struct counters counters;
 };

@@ -1,7 +1,14 @@
-/* The third stage: new flows, and flows whose entries are not established, not in their own bucket, or out of date. */
+/* The third stage: new flows, and flows whose entries are not established, not in their first bucket, or out of date.
+ */
 #include "dataplane/path/follow.h"
 #include "dataplane/path/stages.h"
 #include "dataplane/path/vacancy.h"
+
+static bool may_stay(uint16_t number, const struct packet *packet, const struct snapshot *snapshot)
+{
+	return (snapshot->keepers[number] & ~(packet->protocol == IPPROTO_UDP ? 0 : KEEPER_OF_CONNECTIONS)) ==
+	       packet->match.service;
+}
 
 /* Flows follow a backend's address. So when services are split or merged, an entry passes to the number that its
  * address has in the packet's service. Returns false for an entry of another service's flow, which matched by chance.
@@ -15,79 +22,105 @@ static bool adopt(struct entry entry, const struct packet *packet, const struct 
 	if (record->service_key == key)
 		return true;
 	const uint16_t own = numbering_find(snapshot->numbering, key, &record->address);
-	if (snapshot->keepers[own] != packet->match.service)
+	if (!may_stay(own, packet, snapshot))
 		return false;
 	*number = own;
 	return true;
 }
 
 /* Finds the flow's entry, if it has one, and says whether the packet follows it. */
-HOT_INLINE enum choice consult_entries(struct entry *entry, const struct packet *packet,
+HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets buckets, const struct packet *packet,
 				       const struct snapshot *snapshot, uint32_t now)
 {
-	struct bucket *neighbour = bucket_neighbour(packet->bucket);
-	const uint32_t tag = tag_of_hash(packet->hash, 0);
-	unsigned lanes = bucket_match(packet->bucket, tag, STATE_MASK) | bucket_match(neighbour, tag, STATE_MASK)
-										 << LANES;
-
-	for (; lanes; lanes &= lanes - 1) {
-		const unsigned lane = __builtin_ctz(lanes);
-		const struct entry found = {lane < LANES ? packet->bucket : neighbour, lane % LANES};
+	for (unsigned lanes = buckets_match(buckets, packet->hash); unlikely(lanes); lanes &= lanes - 1) {
+		const struct entry found = buckets_entry(buckets, __builtin_ctz(lanes));
 		const uint16_t *number = &found.bucket->numbers[found.lane];
 
 		if (entry_state(found) == FLOW_FREE ||
-		    (snapshot->keepers[*number] != packet->match.service && !adopt(found, packet, snapshot)))
+		    (!may_stay(*number, packet, snapshot) && !adopt(found, packet, snapshot)))
 			continue;
 		*entry = found;
-		if (snapshot->keepers[*number] != packet->match.service)
+		if (!may_stay(*number, packet, snapshot))
 			return CHOICE_MOVED;
 		return follow_entry(found, packet, snapshot, now);
 	}
 	return CHOICE_NEW;
 }
 
-/* Puts the flow on probation, in the entry that it had or else in a new one. */
-HOT_INLINE bool remember(struct entry entry, const struct packet *packet, uint16_t number, uint32_t now)
+HOT_INLINE enum flow_state kind_of_newcomer(const struct packet *packet)
 {
-	const enum flow_state kind = packet->tcp_flags & TH_SYN	       ? FLOW_OPENING
-				     : packet->protocol == IPPROTO_UDP ? FLOW_DATAGRAM
-								       : FLOW_STREAM;
+	return packet->tcp_flags & TH_SYN	 ? FLOW_OPENING
+	       : packet->protocol == IPPROTO_UDP ? FLOW_DATAGRAM
+						 : FLOW_STREAM;
+}
 
-	if (!entry.bucket)
-		entry = find_vacancy(packet->bucket, packet->hash, kind, now);
-	if (!entry.bucket)
-		return false;
-	entry.bucket->numbers[entry.lane] = number;
-	entry_set(entry, packet->hash, kind, stamp_birth(now));
-	return true;
+/* Moves the flow's entry into the worker's own table, if an earlier data plane left one. */
+__attribute__((noinline)) static void inherit_entry(const struct elders *elders, struct buckets own, uint64_t hash,
+						    const struct ranking *ranking)
+{
+	for (unsigned i = 0; i < elders->count && !buckets_match(own, hash); i++) {
+		const struct buckets buckets = buckets_of_hash(elders->tables[i], hash);
+		const unsigned lanes = buckets_match(buckets, hash);
+
+		if (!lanes)
+			continue;
+		const struct entry old = buckets_entry(buckets, __builtin_ctz(lanes));
+		const struct entry new = find_vacancy(own, hash, FLOW_STREAM, ranking);
+		if (!new.bucket)
+			return;
+		new.bucket->numbers[new.lane] = old.bucket->numbers[old.lane];
+		entry_set(new, hash, entry_state(old), old.bucket->stamps[old.lane]);
+		entry_set(old, 0, FLOW_FREE, 0);
+	}
 }
 
 HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snapshot *snapshot,
-			   struct counters *counters, uint32_t now)
+			   struct counters *counters, const struct ranking *ranking, uint32_t now)
 {
 	struct packet *packet = undecided->packet;
-	const bool tracks = packet->match.timeout;
+	const struct buckets buckets = {packet->bucket, undecided->second_bucket};
+	const uint16_t by_table = undecided->numbers[*undecided->slot];
 	struct entry entry = {0};
+	enum choice choice = likely(packet->match.timeout) ? consult_entries(&entry, buckets, packet, snapshot, now)
+							   : CHOICE_UNTRACKED;
 
-	packet->notes.choice = tracks ? consult_entries(&entry, packet, snapshot, now) : CHOICE_UNTRACKED;
-	if (entry.bucket && packet->notes.choice == CHOICE_TRACKED)
+	if (choice == CHOICE_TRACKED)
 		return entry.bucket->numbers[entry.lane];
-
-	const uint16_t number = snapshot->services[packet->match.service].numbers[*undecided->slot];
-	if (unlikely(number == NO_NUMBER)) {
+	if (unlikely(by_table == NO_NUMBER)) {
 		packet->notes.verdict = VERDICT_NO_BACKEND;
-	} else if (tracks && unlikely(!remember(entry, packet, number, now))) {
-		packet->notes.choice = CHOICE_NO_ROOM;
+		return NO_NUMBER;
+	}
+	/* The flow goes on probation, in the entry that it had or else in a new one. */
+	const enum flow_state kind = kind_of_newcomer(packet);
+	if (likely(choice == CHOICE_NEW))
+		entry = find_vacancy(buckets, packet->hash, kind, ranking);
+	if (likely(entry.bucket)) {
+		entry.bucket->numbers[entry.lane] = by_table;
+		entry_set(entry, packet->hash, kind, stamp_birth(now));
+	} else if (choice == CHOICE_NEW) {
+		choice = CHOICE_NO_ROOM;
 		counters->untracked_packets++;
 	}
-	return number;
+	packet->notes.choice = choice;
+	return by_table;
 }
 
-void choose_backends(struct burst *burst, const struct snapshot *snapshot, struct counters *counters)
+void choose_backends(struct worker *worker, const struct snapshot *snapshot)
 {
+	const struct burst *burst = &worker->burst;
 	const struct undecided *end = burst->undecided + burst->undecided_count;
+	const struct elders *elders = __atomic_load_n(&worker->elders, __ATOMIC_ACQUIRE);
 	const uint32_t now = burst->now;
+	struct ranking ranking;
 
+	if (!burst->undecided_count)
+		return;
+	ranking_prepare(&ranking, now);
+	for (const struct undecided *undecided = burst->undecided; elders && undecided < end; undecided++)
+		if (undecided->packet->match.timeout)
+			inherit_entry(elders, (struct buckets){undecided->packet->bucket, undecided->second_bucket},
+				      undecided->packet->hash, &ranking);
 	for (const struct undecided *undecided = burst->undecided; undecided < end; undecided++)
-		assign_backend(undecided->packet, choose(undecided, snapshot, counters, now), snapshot, counters);
+		assign_backend(undecided->packet, choose(undecided, snapshot, &worker->counters, &ranking, now),
+			       snapshot, &worker->counters);
 }

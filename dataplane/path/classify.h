@@ -21,11 +21,11 @@ HOT_INLINE bool frame_is_for_group(const uint8_t *frame)
 }
 
 /* Sets the packet's bucket, and starts to fetch it. */
-HOT_INLINE void admit_packet(struct packet *packet, struct match match, uint64_t hash, struct flow_table flows)
+HOT_INLINE void admit_packet(struct packet *packet, const struct match *match, uint64_t hash, struct flow_table flows)
 {
-	struct bucket *bucket = likely(match.timeout) ? bucket_of_hash(flows, hash) : &empty_bucket;
+	struct bucket *bucket = likely(match->timeout) ? bucket_of_hash(flows, hash) : &empty_bucket;
 
-	packet->match = match;
+	memcpy(&packet->match, match, sizeof(*match));
 	packet->bucket = bucket;
 	__builtin_prefetch(bucket);
 }
@@ -39,7 +39,7 @@ HOT_INLINE void classify_by_prefix(struct packet *packet, const uint8_t *frame, 
 					   : listen_match_by_prefix(listens, family, ip_destination(packet->ip, family),
 								    listen_point(packet->protocol, port));
 
-	admit_packet(packet, match, packet->hash, flows);
+	admit_packet(packet, &match, packet->hash, flows);
 	if (match.service >= SERVICE_NOT_LISTENING)
 		stop_packet(packet, match.service == SERVICE_NOT_OURS ? VERDICT_PASSED : VERDICT_NO_SERVICE);
 }

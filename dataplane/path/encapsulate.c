@@ -7,10 +7,12 @@
 HOT_INLINE uint16_t sum_inner(const struct packet *packet, const struct rte_mbuf *mbuf)
 {
 	const unsigned header_size = family_header_size(packet->notes.family);
-	const uint8_t *ip = packet->ip;
+	const uint8_t *ip = packet->ip, *udp = ip + header_size;
 
 	if (unlikely(packet->notes.elaborate ||
-		     (packet->protocol == IPPROTO_UDP && !get_16(ip + header_size + offsetof(struct udphdr, uh_sum)))))
+		     (packet->protocol == IPPROTO_UDP &&
+		      (!get_16(udp + offsetof(struct udphdr, uh_sum)) ||
+		       get_16(udp + offsetof(struct udphdr, uh_ulen)) != packet->length - header_size))))
 		return sum_whole_packet(packet, mbuf);
 	uint32_t sum = get_16(ip) + get_16(ip + 2) + get_16(ip + 4) + get_16(ip + 6);
 	if (packet->notes.family == IPV4)
@@ -18,43 +20,57 @@ HOT_INLINE uint16_t sum_inner(const struct packet *packet, const struct rte_mbuf
 	return sum_fold(sum + (uint16_t)~sum_fold(packet->protocol + packet->length - header_size));
 }
 
-HOT_INLINE void wrap(const struct packet *packet, struct rte_mbuf *mbuf, const struct link *links)
+/* What it needs of the packet and the tunnel it reads first, as the compiler must fear that any store changes them. */
+HOT_INLINE void wrap(const struct packet *packet, const struct tunnel *tunnel, unsigned length, struct rte_mbuf *mbuf,
+		     const struct snapshot *snapshot)
 {
-	const struct tunnel *tunnel = packet->tunnel;
-	const unsigned length = packet->length, outer_size = tunnel->ip_size + tunnel->link_size;
+	const size_t frame_size = tunnel->frame_size;
 	uint8_t *inner = packet->ip;
 
-	tunnel_wrap(tunnel, inner, length, packet->traffic_class, packet->hash);
-	if (tunnel->family == IPV6) {
-		memcpy(inner - tunnel->ip_size - sizeof(*links), &links[tunnel->link], sizeof(*links));
-		if (tunnel->gue)
-			tunnel_finish_checksum(tunnel, inner, length, sum_inner(packet, mbuf));
-	}
 	/* This also cuts off any Ethernet padding. */
-	mbuf->data_off = inner - outer_size - (uint8_t *)mbuf->buf_addr;
-	mbuf->pkt_len = outer_size + length;
-	mbuf->data_len = outer_size + length - packet->notes.beyond;
+	mbuf->data_off = inner - frame_size - (uint8_t *)mbuf->buf_addr;
+	mbuf->pkt_len = frame_size + length;
+	mbuf->data_len = frame_size + length - packet->notes.beyond;
+	if (likely(tunnel->family == IPV4)) {
+		tunnel_wrap(tunnel, IPV4, inner, length, packet->traffic_class, &packet->hash);
+		return;
+	}
+	tunnel_wrap(tunnel, IPV6, inner, length, packet->traffic_class, &packet->hash);
+	copy_halves(inner - tunnel->ip_size - sizeof(struct link), &snapshot->links[tunnel->link], 1);
+	if (tunnel->gue)
+		tunnel_finish_checksum(tunnel, inner, length, sum_inner(packet, mbuf));
 }
 
-void wrap_packets(struct burst *burst, const struct snapshot *snapshot, struct counters *counters)
+/* Why a packet that does not fit its tunnel goes no further. */
+static enum verdict obstacle(const struct packet *packet)
 {
-	const struct link *links = snapshot->links;
-	struct rte_mbuf *const *mbuf = burst->mbufs;
-	unsigned stopped = 0;
+	if (packet->notes.verdict != VERDICT_FORWARDED)
+		return packet->notes.verdict;
+	return packet->tunnel->room ? VERDICT_TOO_BIG : VERDICT_NO_ROUTE;
+}
 
+void wrap_packets(struct worker *worker, const struct snapshot *snapshot)
+{
+	struct burst *burst = &worker->burst;
+	struct counters *counters = &worker->counters;
+	struct rte_mbuf *const *mbuf = burst->mbufs;
+
+	burst->forwarded = burst->count;
 	for (struct packet *packet = burst->packets, *end = packet + burst->count; packet < end; packet++, mbuf++) {
-		/* A packet that was stopped has the tunnel with no room, so one test serves for both. */
-		if (unlikely(packet->length - 1u >= packet->tunnel->room)) {
-			if (packet->notes.verdict == VERDICT_FORWARDED)
-				packet->notes.verdict = VERDICT_TOO_BIG;
+		const struct tunnel *tunnel = packet->tunnel;
+		const uint16_t length = packet->length;
+
+		/* A packet that was stopped has the tunnel with no room, so one test serves for all. */
+		if (unlikely(length > tunnel->room)) {
+			packet->notes.verdict = obstacle(packet);
 			counters->verdicts[packet->notes.verdict]++;
-			stopped++;
+			burst->forwarded--;
 			continue;
 		}
-		counters->backends[packet->number].packets++;
-		counters->backends[packet->number].bytes += packet->length;
-		wrap(packet, *mbuf, links);
+		struct backend_counters *traffic = &counters->backends[packet->number];
+		traffic->packets++;
+		traffic->bytes += length;
+		wrap(packet, tunnel, length, *mbuf, snapshot);
 	}
-	burst->forwarded = burst->count - stopped;
 	counters->verdicts[VERDICT_FORWARDED] += burst->forwarded;
 }

@@ -1,7 +1,7 @@
 /* The flow table: where each of a worker's flows went. docs/flows.md gives its rules.
  *
  * A bucket is one cache line of eight entries, kept field by field so that one vector compares them all. No keys are
- * kept. A flow belongs in the bucket that its hash picks, or else in that bucket's neighbour in the same 128 bytes.
+ * kept. A flow belongs in the bucket that its hash picks, or else in a second one that it picks too.
  *
  * Only its worker writes entries. The main thread reads them to sweep and count, and may clear a tag. */
 #pragma once
@@ -14,6 +14,15 @@
 #include <stdint.h>
 
 #define HOT_INLINE __attribute__((always_inline)) static inline
+
+/* The widest vector that holds no more than a bucket's tags, and a bit for each of its 32-bit lanes. */
+#ifdef __AVX2__
+#define VECTOR_SIZE 32
+#define vector_signs(vector) _mm256_movemask_ps((__m256)(vector))
+#else
+#define VECTOR_SIZE 16
+#define vector_signs(vector) _mm_movemask_ps((__m128)(vector))
+#endif
 
 enum flow_state {
 	FLOW_FREE,
@@ -48,7 +57,7 @@ struct bucket {
 } __attribute__((aligned(64)));
 
 struct flow_table {
-	struct bucket *buckets; /* an even number of them, aligned to a pair */
+	struct bucket *buckets;
 	uint64_t bucket_count;
 };
 
@@ -60,9 +69,9 @@ struct entry {
 
 static inline uint64_t flow_table_buckets(uint64_t flows)
 {
-	const uint64_t pairs = flows * BYTES_PER_FLOW / (2 * sizeof(struct bucket));
+	const uint64_t count = flows * BYTES_PER_FLOW / sizeof(struct bucket);
 
-	return 2 * (pairs ? pairs : 1);
+	return count ? count : 1;
 }
 
 HOT_INLINE struct bucket *bucket_of_hash(struct flow_table table, uint64_t hash)
@@ -70,9 +79,11 @@ HOT_INLINE struct bucket *bucket_of_hash(struct flow_table table, uint64_t hash)
 	return &table.buckets[(hash >> 32) * table.bucket_count >> 32];
 }
 
-HOT_INLINE struct bucket *bucket_neighbour(const struct bucket *bucket)
+/* The multiplier brings up the bits that the first bucket leaves unused. The tag's bits would not do: all the entries
+ * that a flow met there would half match it already. */
+HOT_INLINE struct bucket *second_bucket_of_hash(struct flow_table table, uint64_t hash)
 {
-	return (struct bucket *)((uintptr_t)bucket ^ sizeof(*bucket)); // NOLINT(performance-no-int-to-ptr)
+	return bucket_of_hash(table, (hash >> 32) * 0x9e3779b100000000);
 }
 
 HOT_INLINE uint32_t tag_of_hash(uint64_t hash, enum flow_state state)
@@ -83,12 +94,36 @@ HOT_INLINE uint32_t tag_of_hash(uint64_t hash, enum flow_state state)
 /* A bit for each lane whose tag, less the bits of ignored, is this one. */
 HOT_INLINE unsigned bucket_match(const struct bucket *bucket, uint32_t tag, uint32_t ignored)
 {
-	typedef uint32_t tags __attribute__((vector_size(16)));
-	const tags *halves = (const tags *)bucket->tags;
-	const __m128i lanes =
-		_mm_packs_epi32((__m128i)((halves[0] & ~ignored) == tag), (__m128i)((halves[1] & ~ignored) == tag));
+	typedef uint32_t tags __attribute__((vector_size(VECTOR_SIZE)));
+	const tags *parts = (const tags *)bucket->tags;
+	unsigned lanes = 0;
 
-	return _mm_movemask_epi8(_mm_packs_epi16(lanes, _mm_setzero_si128()));
+	for (unsigned i = 0; i < LANES * sizeof(uint32_t) / VECTOR_SIZE; i++)
+		lanes |= vector_signs((parts[i] & ~ignored) == tag) << i * sizeof(tags) / sizeof(uint32_t);
+	return lanes;
+}
+
+/* A flow's two buckets. Their sixteen entries are numbered in this order. */
+struct buckets {
+	struct bucket *first, *second;
+};
+
+HOT_INLINE struct buckets buckets_of_hash(struct flow_table table, uint64_t hash)
+{
+	return (struct buckets){bucket_of_hash(table, hash), second_bucket_of_hash(table, hash)};
+}
+
+HOT_INLINE struct entry buckets_entry(struct buckets buckets, unsigned number)
+{
+	return (struct entry){number & LANES ? buckets.second : buckets.first, number % LANES};
+}
+
+/* A bit for each entry that has the hash's tag, in any state. */
+HOT_INLINE unsigned buckets_match(struct buckets buckets, uint64_t hash)
+{
+	const uint32_t tag = tag_of_hash(hash, 0);
+
+	return bucket_match(buckets.first, tag, STATE_MASK) | bucket_match(buckets.second, tag, STATE_MASK) << LANES;
 }
 
 HOT_INLINE enum flow_state entry_state(struct entry entry)

@@ -5,10 +5,8 @@
 /* Each stage prefetches what the next one reads. */
 void forward_burst(struct worker *worker, const struct snapshot *snapshot)
 {
-	struct burst *burst = &worker->burst;
-
-	parse_packets(burst, snapshot, worker->flows);
-	recall_flows(burst, snapshot, &worker->counters);
-	choose_backends(burst, snapshot, &worker->counters);
-	wrap_packets(burst, snapshot, &worker->counters);
+	parse_packets(worker, snapshot);
+	recall_flows(worker, snapshot);
+	choose_backends(worker, snapshot);
+	wrap_packets(worker, snapshot);
 }

@@ -66,19 +66,20 @@ HOT_INLINE void parse_plain(struct burst *burst, const struct snapshot *snapshot
 			continue;
 		}
 		const uint8_t *transport = ip + family_header_size(family), protocol = ip_protocol(ip, family);
-		const uint64_t hash = flow_hash_fields(seed, family, ip_addresses(ip, family), transport, protocol);
-		struct match match;
+		const struct listen_entry *listen;
 
+		/* In this order, few values are live at a time. */
 		packet->length = ip_length(ip, family);
-		packet->ip = ip;
-		packet->hash = hash;
+		packet->tcp_flags = transport[offsetof(struct tcphdr, th_flags)] & transports[protocol].flags;
 		packet->protocol = protocol;
 		packet->traffic_class = ip_traffic_class(ip, family);
-		packet->tcp_flags = transport[offsetof(struct tcphdr, th_flags)] & transports[protocol].flags;
 		packet->notes = (struct packet_notes){.family = family};
-		if (likely(listen_match_exactly(listens, family, ip_destination(ip, family), protocol,
-						((const __be16 *)transport)[1], &match)))
-			admit_packet(packet, match, hash, flows);
+		packet->ip = ip;
+		const uint64_t hash = flow_hash_fields(seed, family, ip_addresses(ip, family), transport, protocol);
+		packet->hash = hash;
+		if (likely(listen_find_exactly(listens, family, ip_destination(ip, family), protocol,
+					       ((const __be16 *)transport)[1], &listen)))
+			admit_packet(packet, &listen->match, hash, flows);
 		else
 			inexact->places[inexact->count++] = place;
 	}
@@ -112,8 +113,12 @@ HOT_INLINE void parse_families(struct burst *burst, const struct snapshot *snaps
 		parse_unusual(&burst->packets[unusual.places[i]], burst->mbufs[unusual.places[i]], snapshot, flows);
 }
 
-void parse_packets(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows)
+/* Flattened, as compilers would otherwise call the hash. */
+__attribute__((flatten)) void parse_packets(struct worker *worker, const struct snapshot *snapshot)
 {
+	struct burst *burst = &worker->burst;
+	const struct flow_table flows = worker->flows;
+
 	if (burst->count && is_of_family(rte_pktmbuf_mtod(burst->mbufs[0], uint8_t *), IPV6))
 		parse_families(burst, snapshot, flows, IPV6, IPV4);
 	else

@@ -13,13 +13,13 @@
 #define wrap_packets NAME_FOR(wrap_packets, ISA)
 
 /* Reads the headers, hashes the flow and finds the service. */
-void parse_packets(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows);
+void parse_packets(struct worker *worker, const struct snapshot *snapshot);
 
 /* Gives each packet of an established flow its backend, and lists the others as undecided. */
-void recall_flows(struct burst *burst, const struct snapshot *snapshot, struct counters *counters);
+void recall_flows(struct worker *worker, const struct snapshot *snapshot);
 
 /* Settles the undecided packets, by their entries or else by the table, and tracks the new flows. */
-void choose_backends(struct burst *burst, const struct snapshot *snapshot, struct counters *counters);
+void choose_backends(struct worker *worker, const struct snapshot *snapshot);
 
 /* Puts on the outer headers, and counts every packet's verdict. */
-void wrap_packets(struct burst *burst, const struct snapshot *snapshot, struct counters *counters);
+void wrap_packets(struct worker *worker, const struct snapshot *snapshot);

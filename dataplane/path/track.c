@@ -1,4 +1,4 @@
-/* The second stage: established flows that are in their own bucket, which is nearly all traffic.
+/* The second stage: established flows that are in their first bucket, which is nearly all traffic.
  *
  * Packets of one flow must meet its entry in their order. That holds because a flow with one packet left for the next
  * stage has no entry that this stage would accept for a later one. */
@@ -25,8 +25,10 @@ HOT_INLINE bool recall(struct packet *packet, const struct snapshot *snapshot, s
 	return true;
 }
 
-void recall_flows(struct burst *burst, const struct snapshot *snapshot, struct counters *counters)
+void recall_flows(struct worker *worker, const struct snapshot *snapshot)
 {
+	struct burst *burst = &worker->burst;
+	struct counters *counters = &worker->counters;
 	struct undecided *undecided = burst->undecided;
 	const uint32_t now = burst->now;
 
@@ -38,10 +40,13 @@ void recall_flows(struct burst *burst, const struct snapshot *snapshot, struct c
 			continue;
 		}
 		const struct snapshot_service *service = &snapshot->services[packet->match.service];
-		*undecided =
-			(struct undecided){packet, &service->slots[slot_of_hash(packet->hash, service->table_size)]};
-		__builtin_prefetch(undecided->slot);
-		__builtin_prefetch(bucket_neighbour(packet->bucket));
+		const uint16_t *slot = &service->slots[slot_of_hash(packet->hash, service->table_size)];
+		struct bucket *second =
+			packet->match.timeout ? second_bucket_of_hash(worker->flows, packet->hash) : packet->bucket;
+
+		__builtin_prefetch(slot);
+		__builtin_prefetch(second);
+		*undecided = (struct undecided){packet, second, slot, service->numbers};
 		undecided++;
 	}
 	burst->undecided_count = undecided - burst->undecided;

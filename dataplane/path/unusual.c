@@ -37,10 +37,11 @@ void parse_unusual(struct packet *packet, struct rte_mbuf *mbuf, const struct sn
 		   struct flow_table flows)
 {
 	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+	const struct listen_entry *listen;
 	struct dissection found;
 
 	dissect(mbuf, &found);
-	*packet = (struct packet){.match.service = SERVICE_NOT_OURS};
+	*packet = (struct packet){.match.service = SERVICE_NOT_OURS, .length = UINT16_MAX};
 	if (found.verdict != VERDICT_FORWARDED) {
 		stop_packet(packet, judge_flowless(&found, frame, snapshot->listens));
 		return;
@@ -57,9 +58,9 @@ void parse_unusual(struct packet *packet, struct rte_mbuf *mbuf, const struct sn
 	packet->notes.beyond = found.length - RTE_MIN(found.length, mbuf->data_len - found.ip_offset);
 	packet->protocol = found.flow.protocol;
 	packet->hash = flow_hash(snapshot->seed, &found.flow);
-	if (listen_match_exactly(listen_table(snapshot->listens), family, found.flow.destination.bytes,
-				 packet->protocol, htons(found.flow.destination_port), &packet->match))
-		admit_packet(packet, packet->match, packet->hash, flows);
+	if (listen_find_exactly(listen_table(snapshot->listens), family, found.flow.destination.bytes, packet->protocol,
+				htons(found.flow.destination_port), &listen))
+		admit_packet(packet, &listen->match, packet->hash, flows);
 	else
 		classify_by_prefix(packet, frame, family, found.flow.destination_port, snapshot->listens, flows);
 	if (packet->notes.verdict == VERDICT_FORWARDED && ip_length(packet->ip, family) != packet->length)

@@ -136,7 +136,9 @@ bool capture_read(struct capture_reader *reader, struct rte_mempool *pool, struc
 	}
 	(*mbuf)->pkt_len = (*mbuf)->data_len + RTE_MIN(RTE_MAX(record->len, held), (unsigned)INT32_MAX) - link_size;
 	append(*mbuf, bytes + link_size, held - link_size);
-	*time = (struct timespec){record->ts.tv_sec, record->ts.tv_usec};
+	/* The seconds of pcap are unsigned, but libpcap reads those from 2038 on as negative. */
+	*time = (struct timespec){record->ts.tv_sec < 0 ? (uint32_t)record->ts.tv_sec : record->ts.tv_sec,
+				  record->ts.tv_usec};
 	return true;
 }
 
@@ -174,7 +176,7 @@ void capture_write(struct capture_writer *writer, const struct rte_mbuf *mbuf, s
 bool capture_flush(struct capture_writer *writer, struct failure *failure)
 {
 	if (pcap_dump_flush(writer->dumper) < 0 || ferror(pcap_dump_file(writer->dumper)))
-		return failed(failure, "cannot write the output: %m");
+		return failed(failure, "cannot be written: %m");
 	return true;
 }
 

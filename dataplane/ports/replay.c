@@ -33,6 +33,7 @@ struct replay_port {
 	struct ledger *ledger;
 	struct capture_reader *reader;
 	struct capture_writer *writer;
+	char input_name[256], output_name[256];
 	int socket;
 	bool traces;
 	struct timespec first_time;
@@ -124,7 +125,8 @@ static bool catch_up(void *context, uint64_t bytes_read)
 	finish_batch(port);
 	port->progress.bytes = bytes_read;
 	if (!port->halted && port->writer)
-		port->halted = !capture_flush(port->writer, &port->why_halted);
+		port->halted = !capture_flush(port->writer, &port->why_halted) &&
+			       !failed_in(&port->why_halted, port->output_name);
 	if (!port->halted && milestone)
 		port->halted = !message_send(port->socket, MESSAGE_PROGRESS, &port->progress, sizeof(port->progress),
 					     NO_ATTACHMENT, &port->why_halted);
@@ -200,11 +202,12 @@ bool replay_run(struct replay_port *port, const struct replay *request, struct p
 	*progress = port->progress;
 	if (port->halted)
 		return failed(failure, "%s", port->why_halted.text);
-	return sound || failed(failure, "cannot read packet %" PRIu64 ": %.900s", progress->packets + 1, damage.text);
+	return sound || failed(failure, "%s: cannot read packet %" PRIu64 ": %.700s", port->input_name,
+			       progress->packets + 1, damage.text);
 }
 
 struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool, int socket, int input,
-				struct failure *failure)
+				const char *name, struct failure *failure)
 {
 	struct replay_port *port = calloc(1, sizeof(*port));
 	struct ledger *ledger = port ? ledger_create() : NULL;
@@ -219,6 +222,9 @@ struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool,
 	sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt}, NULL);
 	*port = (struct replay_port){.engine = engine, .pool = pool, .socket = socket, .ledger = ledger};
 	port->reader = capture_open_reader(input, catch_up, port, failure);
+	snprintf(port->input_name, sizeof(port->input_name), "%.255s", name);
+	if (!port->reader)
+		failed_in(failure, port->input_name);
 	port->crew = port->reader ? crew_create(engine, failure) : NULL;
 	if (port->crew)
 		return port;
@@ -226,11 +232,12 @@ struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool,
 	return NULL;
 }
 
-bool replay_write_to(struct replay_port *port, int output, struct failure *failure)
+bool replay_write_to(struct replay_port *port, int output, const char *name, struct failure *failure)
 {
 	capture_close_writer(port->writer);
 	port->writer = capture_open_writer(output, failure);
-	return port->writer;
+	snprintf(port->output_name, sizeof(port->output_name), "%.255s", name);
+	return port->writer || failed_in(failure, port->output_name);
 }
 
 void replay_report(const struct replay_port *port, struct report *report)

@@ -10,8 +10,8 @@ struct replay_port;
 
 /* Progress and traces go to the socket. This and replay_write_to() take over their file. */
 struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool, int socket, int input,
-				struct failure *failure);
-bool replay_write_to(struct replay_port *port, int output, struct failure *failure);
+				const char *name, struct failure *failure);
+bool replay_write_to(struct replay_port *port, int output, const char *name, struct failure *failure);
 void replay_close(struct replay_port *port);
 
 /* Even if it fails, all packets before the one at fault have been forwarded, counted and written. SIGINT ends it in

@@ -24,7 +24,8 @@ static int random_entry(struct entry entry, enum flow_state newcomer, uint32_t n
 
 TEST(a_newcomer_takes_the_least_valuable_entry_and_never_an_established_one)
 {
-	_Alignas(2 * sizeof(struct bucket)) struct bucket pair[2];
+	struct bucket pair[2];
+	struct ranking ranking;
 	unsigned refused = 0;
 
 	for (unsigned trial = 0; trial < 200000; trial++) {
@@ -38,7 +39,9 @@ TEST(a_newcomer_takes_the_least_valuable_entry_and_never_an_established_one)
 				random_entry((struct entry){&pair[i / LANES], i % LANES}, newcomer, now, trial % 2);
 			most[i / LANES] = RTE_MAX(most[i / LANES], gladness[i / LANES][i % LANES]);
 		}
-		const struct entry entry = find_vacancy(&pair[own], random_bits(), newcomer, now);
+		ranking_prepare(&ranking, now);
+		const struct entry entry =
+			find_vacancy((struct buckets){&pair[own], &pair[!own]}, random_bits(), newcomer, &ranking);
 		assert_int_equal(entry.bucket ? gladness[entry.bucket - pair][entry.lane] : UNUSABLE,
 				 RTE_MAX(most[0], most[1]));
 		if (most[own] == FREE)
