@@ -3,4 +3,5 @@ if cmocka.found()
   subdir('unit/tables')
   subdir('unit/config')
   subdir('unit/dataplane')
+  subdir('unit/network')
 endif

@@ -1,5 +1,7 @@
 #include "control/daemon/arp_messages.h"
 
+#include "dataplane/contract/tunnel.h"
+
 #include <netinet/icmp6.h>
 #include <netinet/if_ether.h>
 #include <netinet/ip6.h>
@@ -68,16 +70,12 @@ static struct arp_message claim_ipv4(const struct address *address, const struct
 	return message;
 }
 
-/* Of an IPv6 packet of even size with no extension headers. 0 if it holds the right one already. */
+/* Of an IPv6 packet with no extension headers. 0 if it holds the right one already. */
 static uint16_t icmp_checksum(const uint8_t *packet, size_t size)
 {
-	uint32_t sum = IPPROTO_ICMPV6 + size - sizeof(struct ip6_hdr);
+	const size_t start = offsetof(struct ip6_hdr, ip6_src);
 
-	for (size_t i = offsetof(struct ip6_hdr, ip6_src); i < size; i += 2)
-		sum += packet[i] << 8 | packet[i + 1];
-	while (sum >> 16)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return htons(~sum);
+	return ~sum_fold(sum_bytes(packet + start, size - start) + IPPROTO_ICMPV6 + size - sizeof(struct ip6_hdr));
 }
 
 /* The checks are those of RFC 4861, 7.1.1. */
@@ -122,9 +120,8 @@ static struct arp_message claim_ipv6(const struct address *address, const struct
 	claim.icmp.nd_na_flags_reserved = ND_NA_FLAG_OVERRIDE | (question ? ND_NA_FLAG_SOLICITED : 0);
 	claim.icmp.nd_na_target = claim.ip.ip6_src;
 	memcpy(message.bytes, &claim, sizeof(claim));
-	const uint16_t checksum = icmp_checksum(message.bytes, sizeof(claim));
-
-	memcpy(&message.bytes[offsetof(struct advertisement, icmp.nd_na_cksum)], &checksum, sizeof(checksum));
+	put_16(&message.bytes[offsetof(struct advertisement, icmp.nd_na_cksum)],
+	       icmp_checksum(message.bytes, sizeof(claim)));
 	return message;
 }
 
