@@ -1,22 +1,8 @@
 #include "control/cli/commands.h"
 #include "control/cli/output.h"
-#include "control/config/text.h"
+#include "control/snapshot/answers.h"
 
 #include <stdlib.h>
-
-static json_t *describe_mistakes(const char *path, const struct mistakes *mistakes)
-{
-	json_t *errors = json_array(), *file = json_string(path);
-
-	/* A file's name need not be UTF-8, but JSON must be. */
-	if (!file)
-		file = json_string(quote(path).text);
-	for (const struct mistake *mistake = mistakes->items; mistake < mistakes->items + mistakes->count; mistake++)
-		json_array_append_new(errors, json_pack("{sO si si ss}", "file", file, "line", mistake->line, "column",
-							mistake->column, "message", mistake->cause));
-	json_decref(file);
-	return json_pack("{sb so}", "valid", false, "errors", errors);
-}
 
 static int run(const struct invocation *invocation)
 {
@@ -34,7 +20,7 @@ static int run(const struct invocation *invocation)
 		print_json(json_pack("{sb si si si}", "valid", true, "services", config->service_count, "listens",
 				     config->listen_count, "backends", config->backend_count));
 	else if (json)
-		print_json(describe_mistakes(path, &mistakes));
+		print_json(json_pack("{sb so}", "valid", false, "errors", answer_mistakes(path, &mistakes)));
 	else if (config)
 		printf("%s is valid: %s, %s, %s\n", path, counted(config->service_count, "service").text,
 		       counted(config->listen_count, "listen").text, counted(config->backend_count, "backend").text);

@@ -15,6 +15,7 @@ static const char starter[] =
 	"\n"
 	"# This machine alone.\n"
 	"node:\n"
+	"  # ports: [eth1]                 # for 'halbach run': interfaces, PCI addresses or DPDK virtual devices\n"
 	"  flows: 1000000                  # flows that each worker can track, at 20 bytes each\n"
 	"  # source: [192.0.2.1, \"2001:db8::1\"]   # the tunnels' source addresses\n"
 	"\n"

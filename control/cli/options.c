@@ -60,13 +60,16 @@ static const struct command_option *option_of_code(const struct command *command
 static int unknown_option(const struct invocation *invocation, const char *typed)
 {
 	const struct command_option *known = option_of_code(invocation->command, optopt);
-	struct suggestion suggestion = {.typed = typed + strspn(typed, "-")};
+	char name[64];
+	struct suggestion suggestion = {.typed = name};
 
 	if (known)
 		return wrong_usage(invocation, known->value ? "--%s needs a value" : "--%s takes no value",
 				   known->name);
 	if (optopt)
 		return wrong_usage(invocation, "unknown option -%c", optopt);
+	snprintf(name, sizeof(name), "%s", typed + strspn(typed, "-"));
+	name[strcspn(name, "=")] = '\0';
 	for (const struct command_option *const *option = invocation->command->options; *option; option++)
 		suggestion_offer(&suggestion, (*option)->name);
 	if (suggestion.nearest)

@@ -31,11 +31,24 @@ static void read_address(struct reader *reader, const struct key *key, const str
 		expect_unicast(reader, key, value, address);
 }
 
+static void write_address(struct writer *writer, const struct key *key, const void *owner)
+{
+	writer_scalar(writer, address_text(key_value(key, owner)).text);
+}
+
+static void write_name(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct backend *backend = owner;
+
+	if (strcmp(backend->name, address_text(&backend->address).text) != 0)
+		write_text(writer, key, owner);
+}
+
 static const struct key keys[] = {
 	{"address", "the IP address that its tunnel ends at", read_address, FIELD(struct backend, address),
-	 .example = "198.51.100.1"},
+	 .example = "198.51.100.1", .write = write_address},
 	{"name", "what decides its slots and names it in commands; by default, the address", read_name,
-	 FIELD(struct backend, name)},
+	 FIELD(struct backend, name), .write = write_name},
 	{"weight", "its share of new flows, relative to the others", read_number, FIELD(struct backend, weight),
 	 .preset = "100", .most = UINT16_MAX},
 	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
@@ -137,4 +150,25 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 	/* After a mistake a backend may have no name, and the order no longer matters. */
 	if (!reader->report->found.count)
 		qsort(service->backends, count, sizeof(*service->backends), compare_names);
+}
+
+void write_backends(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct service *service = owner;
+
+	writer_add(writer, service->backend_count ? "" : "[]");
+	writer->depth++;
+	for (uint32_t i = 0; i < service->backend_count; i++) {
+		writer_line(writer);
+		writer_add(writer, "- ");
+
+		const size_t start = writer->length;
+
+		/* With nothing but an address, that is its name too. */
+		if (write_inline(writer, key->section, &service->backends[i], true) == 1) {
+			writer->length = start;
+			writer_scalar(writer, service->backends[i].name);
+		}
+	}
+	writer->depth--;
 }

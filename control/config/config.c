@@ -73,6 +73,7 @@ void config_free(struct config *config)
 		return;
 	for (uint32_t i = 0; i < config->service_count; i++)
 		service_free(&config->services[i]);
+	free(config->hash_key_file);
 	node_free(&config->node);
 	free(config->services);
 	free(config);

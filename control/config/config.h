@@ -11,6 +11,8 @@
 
 #include <stddef.h>
 
+enum { MAX_FILE_MEBIBYTES = 64, MAX_FILE_BYTES = MAX_FILE_MEBIBYTES << 20, MAX_KEY_FILE_BYTES = 64 << 10 };
+
 enum { PROTOCOL_ANY = 0 };
 
 struct listen {
@@ -56,6 +58,7 @@ struct port {
 };
 
 #define DEFAULT_SOCKET "/run/halbach/control.sock"
+#define DEFAULT_STATE "/var/lib/halbach"
 #define DATAPLANE_SOCKET_SUFFIX ".dataplane"
 
 enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof(DATAPLANE_SOCKET_SUFFIX) };
@@ -79,6 +82,7 @@ struct node {
 
 struct config {
 	uint64_t seed;
+	char *hash_key_file; /* absolute; NULL if the key came another way */
 	struct node node;
 	struct service *services; /* in strcmp() order of their names */
 	uint32_t service_count;

@@ -60,3 +60,15 @@ void read_cores(struct reader *reader, const struct key *key, const struct value
 		if (CPU_ISSET(core, &cores))
 			node->cores[node->core_count++] = core;
 }
+
+void write_cores(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct node *node = owner;
+
+	(void)key;
+	for (uint32_t i = 0; i < node->core_count; i++) {
+		writer_add(writer, i ? ", " : "[");
+		writer_number(writer, node->cores[i]);
+	}
+	writer_add(writer, node->core_count ? "]" : "");
+}

@@ -8,8 +8,6 @@
 #include "control/config/report.h"
 
 enum {
-	MAX_FILE_MEBIBYTES = 64,
-	MAX_FILE_BYTES = MAX_FILE_MEBIBYTES << 20,
 	MAX_VALUES = 2000000,
 	MAX_DEPTH = 32,
 };

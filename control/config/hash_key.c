@@ -9,8 +9,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MAX_KEY_FILE_BYTES = 64 << 10 };
-
 /* Editors add a byte order mark and blank space unseen, and balancers whose keys differ by them would disagree. */
 static void take_key(struct reader *reader, const struct key *key, const struct value *value, const char *text,
 		     size_t length)
@@ -74,5 +72,5 @@ void read_hash_key_file(struct reader *reader, const struct key *key, const stru
 			   errno == ENOENT && *name != '/' ? "; a relative path starts in the configuration's folder"
 							   : "");
 	free(text);
-	free(path);
+	reader->config->hash_key_file = path;
 }

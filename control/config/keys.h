@@ -1,5 +1,6 @@
 /* Keys as data. A section is a table of the keys of one mapping, and each key says what it is for, how its value is
- * read and where that goes. Unknown, misspelt, repeated and missing keys are all found here, from the tables.
+ * read and written, and where it goes. Unknown, misspelt, repeated and missing keys are all found here, from the
+ * tables.
  *
  * To add a key, add a field to config.h and a row to its section. A field that could not be read stays zero, which is
  * how a section's check knows to leave it alone: one mistake gets one message. */
@@ -9,9 +10,13 @@
 #include "control/config/reader.h"
 
 struct key;
+struct writer;
 
 /* Reads value into owner, the struct that the key's section fills, or reports why not. */
 typedef void key_reader(struct reader *reader, const struct key *key, const struct value *value, void *owner);
+
+/* Writes the key's value, as its reader takes it. Where it writes nothing, the key is left out. */
+typedef void key_writer(struct writer *writer, const struct key *key, const void *owner);
 
 struct key {
 	const char *name;
@@ -25,6 +30,8 @@ struct key {
 	uint64_t most;
 	word_set *words;
 	const struct section *section; /* of the value, or of each of its items */
+	key_writer *write;	       /* only with a reader that is not from values.h */
+	bool needs_restart;	       /* a running balancer cannot take another value */
 };
 
 #define FIELD(owner, member) .offset = offsetof(owner, member), .size = sizeof(__typeof__(((owner *)NULL)->member))

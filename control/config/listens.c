@@ -3,6 +3,8 @@
 #include "control/memory.h"
 #include "dataplane/contract/limits.h"
 
+#include <stdlib.h>
+
 struct claim {
 	const struct entry *service;
 	uint32_t line;
@@ -68,4 +70,23 @@ void read_listens(struct reader *reader, const struct key *key, const struct val
 		/* However many listens an alias brings, it is one mistake. */
 		quiet = through_alias;
 	}
+}
+
+static int by_text(const void *left, const void *right)
+{
+	return strverscmp(((const struct listen_text *)left)->text, ((const struct listen_text *)right)->text);
+}
+
+void write_listens(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct service *service = owner;
+	struct listen_text *texts = allocate(service->listen_count, sizeof(*texts));
+
+	(void)key;
+	for (uint32_t i = 0; i < service->listen_count; i++)
+		texts[i] = listen_text(&service->listens[i]);
+	qsort(texts, service->listen_count, sizeof(*texts), by_text);
+	for (uint32_t i = 0; i < service->listen_count; i++)
+		writer_item(writer, texts[i].text, i, service->listen_count);
+	free(texts);
 }

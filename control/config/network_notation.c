@@ -75,6 +75,16 @@ bool parse_mac(const char *text, struct ether_addr *mac, struct failure *failure
 	return true;
 }
 
+struct mac_text mac_text(const struct ether_addr *mac)
+{
+	const uint8_t *bytes = mac->ether_addr_octet;
+	struct mac_text text;
+
+	snprintf(text.text, sizeof(text.text), "%02x:%02x:%02x:%02x:%02x:%02x", bytes[0], bytes[1], bytes[2], bytes[3],
+		 bytes[4], bytes[5]);
+	return text;
+}
+
 /* Ends text at its first separator. Returns what came after that, or NULL if it has none. */
 static char *cut(char *text, char separator)
 {

@@ -25,6 +25,17 @@ static void read_sources(struct reader *reader, const struct key *key, const str
 	}
 }
 
+static void write_sources(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct address *sources = key_value(key, owner);
+	const unsigned count = !address_is_unspecified(&sources[IPV4]) + !address_is_unspecified(&sources[IPV6]);
+	unsigned index = 0;
+
+	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+		if (!address_is_unspecified(&sources[family]))
+			writer_item(writer, address_text(&sources[family]).text, index++, count);
+}
+
 static void read_mac(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const char *text = expect_text(reader, key, value);
@@ -32,6 +43,12 @@ static void read_mac(struct reader *reader, const struct key *key, const struct 
 
 	if (text && !parse_mac(text, key_field(key, owner), &failure))
 		blame_notation(reader, key, value, &failure);
+}
+
+static void write_mac(struct writer *writer, const struct key *key, const void *owner)
+{
+	if (memcmp(key_value(key, owner), &(struct ether_addr){0}, sizeof(struct ether_addr)) != 0)
+		writer_scalar(writer, mac_text(key_value(key, owner)).text);
 }
 
 static void read_path(struct reader *reader, const struct key *key, const struct value *value, void *owner)
@@ -71,27 +88,37 @@ static void read_arguments(struct reader *reader, const struct key *key, const s
 	}
 }
 
+static void write_arguments(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct node *node = owner;
+
+	(void)key;
+	for (uint32_t i = 0; i < node->eal_count; i++)
+		writer_item(writer, node->eal[i], i, node->eal_count);
+}
+
 static const char *announce_word(unsigned index)
 {
 	return (const char *const[]){"off", "arp", NULL}[index];
 }
 
 static const struct key keys[] = {
-	{"ports", "kernel interfaces, PCI addresses or DPDK virtual devices", read_ports},
-	{"cores", "the cores to forward on, one worker each", read_cores},
+	{"ports", "kernel interfaces, PCI addresses or DPDK virtual devices", read_ports, .write = write_ports,
+	 .needs_restart = true},
+	{"cores", "the cores to forward on, one worker each", read_cores, .write = write_cores, .needs_restart = true},
 	{"source", "the source address of the tunnels, at most one of each family", read_sources,
-	 FIELD(struct node, source)},
+	 FIELD(struct node, source), .write = write_sources},
 	{"gateway_mac", "the next hop to every backend, where the kernel cannot resolve it", read_mac,
-	 FIELD(struct node, gateway_mac)},
+	 FIELD(struct node, gateway_mac), .write = write_mac},
 	{"flows", "how many flows each worker can track", read_number, FIELD(struct node, flows), .preset = "1000000",
-	 .least = 1, .most = MAX_FLOWS},
+	 .least = 1, .most = MAX_FLOWS, .needs_restart = true},
 	{"socket", "where the daemon takes commands", read_path, FIELD(struct node, socket), .preset = DEFAULT_SOCKET,
-	 .most = MAX_SOCKET_PATH},
+	 .most = MAX_SOCKET_PATH, .write = write_text, .needs_restart = true},
 	{"state", "the folder for what must survive a restart", read_path, FIELD(struct node, state),
-	 .preset = "/var/lib/halbach", .most = 1024},
+	 .preset = DEFAULT_STATE, .most = 1024, .write = write_text, .needs_restart = true},
 	{"announce", "how the network learns of the service addresses", read_word, FIELD(struct node, announce),
 	 .preset = "off", .words = announce_word},
-	{"eal", "further arguments for DPDK", read_arguments},
+	{"eal", "further arguments for DPDK", read_arguments, .write = write_arguments, .needs_restart = true},
 	{0},
 };
 

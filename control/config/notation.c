@@ -104,6 +104,20 @@ bool parse_duration(const char *text, uint64_t *nanoseconds, struct failure *fai
 	return true;
 }
 
+struct duration_text duration_text(uint64_t seconds)
+{
+	struct duration_text text = {0};
+	char *end = text.text;
+
+	if (seconds >= 3600)
+		end += sprintf(end, "%" PRIu64 "h", seconds / 3600);
+	if (seconds / 60 % 60)
+		end += sprintf(end, "%um", (unsigned)(seconds / 60 % 60));
+	if (seconds % 60 || !seconds)
+		sprintf(end, "%us", (unsigned)(seconds % 60));
+	return text;
+}
+
 bool parse_percent(const char *text, uint64_t *hundredths, struct failure *failure)
 {
 	const char *cursor = text;

@@ -10,6 +10,13 @@ bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *num
 /* Such as 500ms, 2.5s, 15m or 1h30m. */
 bool parse_duration(const char *text, uint64_t *nanoseconds, struct failure *failure);
 
+struct duration_text {
+	char text[32];
+};
+
+/* Such as 45s, 15m or 1h30m. */
+struct duration_text duration_text(uint64_t seconds);
+
 /* Such as 1% or 0.25%, in hundredths of a percent. */
 bool parse_percent(const char *text, uint64_t *hundredths, struct failure *failure);
 
@@ -28,6 +35,12 @@ bool parse_address(const char *text, struct address *address, struct failure *fa
 
 /* A unicast MAC address, such as 02:00:00:00:00:01. */
 bool parse_mac(const char *text, struct ether_addr *mac, struct failure *failure);
+
+struct mac_text {
+	char text[sizeof("02:00:00:00:00:01")];
+};
+
+struct mac_text mac_text(const struct ether_addr *mac);
 
 /* 198.51.100.7:40000 or [2001:db8::7]:40000. */
 bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure);

@@ -25,9 +25,14 @@ static size_t device_length(const char *name)
 	return strcspn(name, ",");
 }
 
+static bool is_short_pci(const char *text)
+{
+	return device_length(text) == strlen("00:00.0");
+}
+
 static char *full_pci_name(const char *text)
 {
-	char *name = format_text("%s%s", device_length(text) == strlen("00:00.0") ? "0000:" : "", text);
+	char *name = format_text("%s%s", is_short_pci(text) ? "0000:" : "", text);
 
 	for (char *letter = name; *letter && *letter != ','; letter++)
 		*letter = tolower((unsigned char)*letter);
@@ -44,7 +49,7 @@ static bool is_virtual_device(const char *text)
 
 static bool parse_port(const char *text, struct port *port, struct failure *failure)
 {
-	if (!text_is_printable(text) || strlen(text) + strlen("0000:") >= MAX_ARGUMENT_SIZE)
+	if (!text_is_printable(text) || strlen(text) + (is_short_pci(text) ? strlen("0000:") : 0) >= MAX_ARGUMENT_SIZE)
 		return failed(failure, "%s is too long, or has a control character in it", quote(text).text);
 	if (matches(text, "^([[:xdigit:]]{4,8}:)?[[:xdigit:]]{2}:[01][[:xdigit:]]\\.[0-7](,|$)"))
 		*port = (struct port){PORT_PCI, full_pci_name(text)};
@@ -104,4 +109,13 @@ void read_ports(struct reader *reader, const struct key *key, const struct value
 			node->ports[node->port_count++] = port;
 		}
 	}
+}
+
+void write_ports(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct node *node = owner;
+
+	(void)key;
+	for (uint32_t i = 0; i < node->port_count; i++)
+		writer_item(writer, node->ports[i].name, i, node->port_count);
 }

@@ -25,6 +25,12 @@ static void read_scheduler(struct reader *reader, const struct key *key, const s
 		service->scheduler = schedulers[index];
 }
 
+static void write_scheduler(struct writer *writer, const struct key *key, const void *owner)
+{
+	(void)key;
+	writer_scalar(writer, ((const struct service *)owner)->scheduler->name);
+}
+
 static bool is_prime(uint32_t number)
 {
 	for (uint32_t divisor = 2; divisor * divisor <= number; divisor++)
@@ -72,7 +78,8 @@ static const struct key timeout_keys[] = {
 static const struct section timeouts_section = {"timeouts", timeout_keys};
 
 static const struct key keys[] = {
-	{"listen", "the protocols, addresses and ports to serve", read_listens, .example = "tcp://203.0.113.10:443"},
+	{"listen", "the protocols, addresses and ports to serve", read_listens, .example = "tcp://203.0.113.10:443",
+	 .write = write_listens},
 	{"forward", "the tunnel that carries packets to the backends", read_word, FIELD(struct service, forward),
 	 .preset = "gue", .words = forward_word},
 	{"gue_port", "the UDP port on which the backends take GUE", read_number, FIELD(struct service, gue_port),
@@ -81,14 +88,15 @@ static const struct key keys[] = {
 	 .preset = "true"},
 	{"timeouts", "how long an idle flow is remembered", read_section, FIELD(struct service, timeouts), .preset = "",
 	 .section = &timeouts_section},
-	{"scheduler", "how the table of slots is filled", read_scheduler, .preset = "maglev", .words = scheduler_word},
+	{"scheduler", "how the table of slots is filled", read_scheduler, .preset = "maglev", .words = scheduler_word,
+	 .write = write_scheduler},
 	{"table_size", "how many slots the table has, a prime", read_number, FIELD(struct service, table_size),
 	 .preset = "65521", .least = 2, .most = MAX_SLOTS},
 	{"slack", "how far over its share a backend may go, for fewer moves", read_percent,
 	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
 	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
 	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
-	{"backends", "the machines that serve it", read_backends, .section = &backend_section},
+	{"backends", "the machines that serve it", read_backends, .section = &backend_section, .write = write_backends},
 	{0},
 };
 

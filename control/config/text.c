@@ -1,5 +1,7 @@
 #include "control/config/text.h"
 
+#include "control/memory.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -61,6 +63,16 @@ struct quoted quote(const char *text)
 	}
 	stpcpy(quoted.text + 1 + length, text[length] ? "...'" : "'");
 	return quoted;
+}
+
+char *printable_copy(const char *text)
+{
+	char *copy = format_text("%s", text);
+
+	for (char *rest = copy; *rest; rest += printable_size(rest) ? printable_size(rest) : 1)
+		if (!printable_size(rest) && *rest != '\n')
+			*rest = '?';
+	return copy;
 }
 
 void word_list_add(struct word_list *list, const char *word)

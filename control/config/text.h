@@ -19,6 +19,9 @@ struct quoted {
 /* In single quotes, clipped between two characters, and with ? for each byte that is not printable. */
 struct quoted quote(const char *text);
 
+/* A copy for free(), with ? for each byte that is not printable. Line ends stay. */
+char *printable_copy(const char *text);
+
 /* Words with commas between them, for a message. Empty when zeroed. */
 struct word_list {
 	char text[512];

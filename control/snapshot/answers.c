@@ -27,9 +27,29 @@ const struct service *require_service(const struct config *config, const char *n
 	return NULL;
 }
 
-static json_t *hexadecimal(uint64_t number)
+json_t *json_hexadecimal(uint64_t number)
 {
 	return json_sprintf("%016" PRIx64, number);
+}
+
+json_t *json_text(const char *text)
+{
+	char *printable = printable_copy(text);
+	json_t *string = json_string(printable);
+
+	free(printable);
+	return string;
+}
+
+json_t *answer_mistakes(const char *path, const struct mistakes *mistakes)
+{
+	json_t *errors = json_array();
+
+	for (const struct mistake *mistake = mistakes->items; mistake < mistakes->items + mistakes->count; mistake++)
+		json_array_append_new(errors,
+				      json_pack("{so si si so}", "file", json_text(path), "line", mistake->line,
+						"column", mistake->column, "message", json_text(mistake->cause)));
+	return errors;
 }
 
 static json_t *nowhere(const char *service, enum verdict verdict)
@@ -60,7 +80,7 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 		return nowhere(service->name, VERDICT_NO_BACKEND);
 	return json_pack("{ss ss ss si si so ss ss}", "service", service->name, "backend", backend->name, "address",
 			 address_text(&backend->address).text, "slot", slot, "size", service->table_size, "hash",
-			 hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
+			 json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
 			 forward_name(service->forward));
 }
 
@@ -92,10 +112,10 @@ json_t *answer_table(const struct situation *situation, const struct service *se
 				    json_pack("{si ss si}", "slots", counts[i], "address",
 					      address_text(&service->backends[i].address).text, "effective_weight",
 					      table.recipe.members[i].weight));
-	json_t *answer =
-		json_pack("{ss si so so so*}", "scheduler", service->scheduler->name, "size", service->table_size,
-			  "fingerprint", hexadecimal(table.empty ? 0 : table_fingerprint(&table.recipe, table.slots)),
-			  "backends", backends, "slots", slots ? name_slots(&table) : NULL);
+	json_t *answer = json_pack("{ss si so so so*}", "scheduler", service->scheduler->name, "size",
+				   service->table_size, "fingerprint",
+				   json_hexadecimal(table.empty ? 0 : table_fingerprint(&table.recipe, table.slots)),
+				   "backends", backends, "slots", slots ? name_slots(&table) : NULL);
 	free(counts);
 	service_table_free(&table);
 	return answer;

@@ -5,6 +5,14 @@
 
 #include <jansson.h>
 
+/* For text that may not be UTF-8, as JSON must be: a path, or what was typed. */
+json_t *json_text(const char *text);
+
+json_t *json_hexadecimal(uint64_t number);
+
+/* As `check` and `apply` give them. */
+json_t *answer_mistakes(const char *path, const struct mistakes *mistakes);
+
 /* NULL if there is no such service. */
 const struct service *require_service(const struct config *config, const char *name, struct failure *failure);
 

@@ -2,13 +2,20 @@
 
 #include <stdlib.h>
 
+static bool break_off(struct channel *channel, struct failure *failure)
+{
+	channel->broken = true;
+	shutdown(channel->socket, SHUT_RDWR);
+	return failed(failure, "halbach-dataplane has ended unexpectedly");
+}
+
 static bool await_answer(struct channel *channel, struct failure *failure)
 {
 	struct message *answer = &channel->answer;
 
 	for (;;) {
 		if (!message_receive(channel->socket, answer, failure))
-			return failed(failure, "halbach-dataplane has ended unexpectedly");
+			return break_off(channel, failure);
 		if (answer->kind == MESSAGE_REFUSED)
 			return failed(failure, "%.*s", (int)sizeof(failure->text) - 1, answer->refusal.text);
 		if (answer->version != MESSAGE_VERSION)
@@ -24,7 +31,7 @@ bool channel_ask(struct channel *channel, enum message_kind kind, const void *bo
 		 struct failure *failure)
 {
 	if (!message_send(channel->socket, kind, body, size, attachment, failure))
-		return failed(failure, "halbach-dataplane has ended unexpectedly");
+		return break_off(channel, failure);
 	return await_answer(channel, failure);
 }
 
@@ -33,10 +40,15 @@ bool channel_commit(struct channel *channel, const struct situation *situation, 
 	struct parcel transaction;
 	struct holdings next;
 
-	if (!transaction_write(situation, &channel->held, &next, &transaction, failure))
-		return false;
-	const bool taken = channel_ask(channel, MESSAGE_COMMIT, NULL, 0, parcel_seal(&transaction), failure);
-	parcel_close(&transaction);
+	return transaction_write(situation, &channel->held, &next, &transaction, failure) &&
+	       channel_deliver(channel, &transaction, next, failure);
+}
+
+bool channel_deliver(struct channel *channel, struct parcel *transaction, struct holdings next, struct failure *failure)
+{
+	const bool taken = channel_ask(channel, MESSAGE_COMMIT, NULL, 0, parcel_seal(transaction), failure);
+
+	parcel_close(transaction);
 	free(taken ? channel->held.ids : next.ids);
 	if (taken)
 		channel->held = next;
@@ -58,4 +70,5 @@ void channel_close(struct channel *channel)
 	free(channel->held.ids);
 	channel->held = (struct holdings){0};
 	channel->socket = -1;
+	channel->broken = false;
 }

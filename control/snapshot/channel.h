@@ -5,6 +5,7 @@
 
 struct channel {
 	int socket;
+	bool broken; /* the other end has gone, or missed a time limit of the socket, so answers are out of step */
 	struct holdings held;
 	struct message answer; /* the last one */
 	/* Called for each PROGRESS and TRACE. */
@@ -18,6 +19,10 @@ bool channel_ask(struct channel *channel, enum message_kind kind, const void *bo
 
 /* Brings the data plane to the situation, or leaves it as it was. */
 bool channel_commit(struct channel *channel, const struct situation *situation, struct failure *failure);
+
+/* The second half of that, for what transaction_write() made. It takes over both. */
+bool channel_deliver(struct channel *channel, struct parcel *transaction, struct holdings next,
+		     struct failure *failure);
 
 /* Fills the parcel with a struct report of this many backends. */
 bool channel_report(struct channel *channel, uint32_t backend_count, bool count_flows, struct parcel *report,

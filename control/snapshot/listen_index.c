@@ -232,12 +232,5 @@ struct listen_index *listen_index_build(const struct config *config, const struc
 
 struct match listen_index_match(const struct listen_index *index, const struct flow *flow)
 {
-	const struct address *address = &flow->destination;
-	struct match match;
-
-	if (listen_match_exactly(listen_table(index), address->family, address->bytes, flow->protocol,
-				 htons(flow->destination_port), &match))
-		return match;
-	return listen_match_by_prefix(index, address->family, address->bytes,
-				      listen_point(flow->protocol, flow->destination_port));
+	return listen_match(index, &flow->destination, flow->protocol, flow->destination_port);
 }

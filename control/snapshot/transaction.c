@@ -106,6 +106,36 @@ static void write_tables(char *file, const struct draft *draft)
 	}
 }
 
+static struct holdings list_holdings(const struct draft *draft)
+{
+	struct holdings holdings = {allocate(draft->need_count, sizeof(*holdings.ids))};
+
+	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++)
+		if (is_first_of_its_id(draft, need))
+			holdings.ids[holdings.count++] = need->id;
+	return holdings;
+}
+
+static void draft_free(struct draft *draft)
+{
+	for (size_t i = 0; i < draft->need_count; i++)
+		service_table_free(&draft->needs[i].table);
+	free(draft->needs);
+	free(draft->tables);
+}
+
+struct holdings situation_holdings(const struct situation *situation)
+{
+	struct draft draft = {0};
+
+	list_needs(&draft, situation);
+
+	const struct holdings holdings = list_holdings(&draft);
+
+	draft_free(&draft);
+	return holdings;
+}
+
 bool transaction_write(const struct situation *situation, const struct holdings *held, struct holdings *next,
 		       struct parcel *parcel, struct failure *failure)
 {
@@ -131,14 +161,9 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
 		write_services(file, &draft.head, situation);
 		write_tables(file, &draft);
-		*next = (struct holdings){allocate(draft.table_count, sizeof(*next->ids)), draft.table_count};
-		for (size_t i = 0; i < draft.table_count; i++)
-			next->ids[i] = draft.tables[i].id;
+		*next = list_holdings(&draft);
 	}
-	for (size_t i = 0; i < draft.need_count; i++)
-		service_table_free(&draft.needs[i].table);
-	free(draft.needs);
-	free(draft.tables);
+	draft_free(&draft);
 	free(listens);
 	return made;
 }

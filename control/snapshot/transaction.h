@@ -26,3 +26,6 @@ struct holdings {
 /* Fills only the tables that are not held. next is what the data plane will hold if it takes the transaction. */
 bool transaction_write(const struct situation *situation, const struct holdings *held, struct holdings *next,
 		       struct parcel *parcel, struct failure *failure);
+
+/* What a data plane holds that is in the situation already. */
+struct holdings situation_holdings(const struct situation *situation);

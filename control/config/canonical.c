@@ -1,0 +1,89 @@
+#include "control/config/canonical.h"
+
+#include "control/config/sections.h"
+#include "control/memory.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+static void write_service(struct writer *writer, const struct service *service)
+{
+	writer->depth++;
+	writer_line(writer);
+	writer_scalar(writer, service->name);
+	writer_add(writer, ":");
+	write_block(writer, &service_section, service);
+	writer->depth--;
+}
+
+char *config_text(const struct config *config, size_t *length, uint64_t *service_digests)
+{
+	struct writer writer = {0};
+
+	writer_add(&writer, "node:");
+	write_block(&writer, &node_section, &config->node);
+	writer_add(&writer, config->service_count ? "\nservices:" : "\nservices: {}");
+	for (uint32_t i = 0; i < config->service_count; i++) {
+		const size_t start = writer.length;
+
+		write_service(&writer, &config->services[i]);
+		if (service_digests)
+			service_digests[i] = XXH3_64bits(writer.text + start, writer.length - start);
+	}
+	writer_add(&writer, "\n");
+	*length = writer.length;
+	return writer.text;
+}
+
+struct config *config_from_text(const char *text, size_t length, uint64_t seed, struct mistakes *mistakes)
+{
+	char *whole = format_text("%.*shash_key: only its seed was kept\n", (int)length, text);
+	struct config *config = config_parse("/", whole, strlen(whole), mistakes);
+
+	if (config)
+		config->seed = seed;
+	free(whole);
+	return config;
+}
+
+static char *value_text(const struct key *key, const void *owner)
+{
+	struct writer writer = {0};
+
+	writer_add(&writer, "");
+	writer_of(key)(&writer, key, owner);
+	return writer.text;
+}
+
+static void differences(const struct section *section, const void *before, const void *after, difference_reader *read,
+			void *context)
+{
+	for (const struct key *key = section->keys; key->name; key++) {
+		if (key->section == &backend_section)
+			continue;
+
+		char *first = value_text(key, before), *second = value_text(key, after);
+
+		if (strcmp(first, second) != 0)
+			read(context, &(struct difference){key->name, first, second, key->needs_restart});
+		free(first);
+		free(second);
+	}
+}
+
+void node_differences(const struct node *before, const struct node *after, difference_reader *read, void *context)
+{
+	differences(&node_section, before, after, read, context);
+}
+
+void service_differences(const struct service *before, const struct service *after, difference_reader *read,
+			 void *context)
+{
+	differences(&service_section, before, after, read, context);
+}
+
+void backend_differences(const struct backend *before, const struct backend *after, difference_reader *read,
+			 void *context)
+{
+	differences(&backend_section, before, after, read, context);
+}

@@ -1,0 +1,27 @@
+/* The one way of writing a configuration: in order, with its defaults, and without its hash key. Two files that mean
+ * the same have the same text, and the text reads back as the same model. Any thread may call anything here. */
+#pragma once
+
+#include "control/config/config.h"
+
+/* For free(). Unless it is NULL, service_digests gets a hash of each service's name and keys. */
+char *config_text(const struct config *config, size_t *length, uint64_t *service_digests);
+
+/* Reads such a text, which has no hash key to make the seed from. */
+struct config *config_from_text(const char *text, size_t length, uint64_t seed, struct mistakes *mistakes);
+
+struct difference {
+	const char *key;
+	const char *before; /* "" where the key is left out */
+	const char *after;
+	bool needs_restart;
+};
+
+typedef void difference_reader(void *context, const struct difference *difference);
+
+/* These call read for each key that differs. A service's backends are not compared. */
+void node_differences(const struct node *before, const struct node *after, difference_reader *read, void *context);
+void service_differences(const struct service *before, const struct service *after, difference_reader *read,
+			 void *context);
+void backend_differences(const struct backend *before, const struct backend *after, difference_reader *read,
+			 void *context);
