@@ -8,7 +8,7 @@ libbpf_headers = libbpf.get_variable(pkgconfig: 'includedir')
 
 # An executable with embedded[NAME] among its sources holds that BPF object: see embed.h. libbpf needs -g for maps.
 embedded = {}
-foreach name, source : {'backend': 'backend/programs.bpf.c'}
+foreach name, source : {'backend': 'backend/programs.bpf.c', 'steer': 'steer.bpf.c'}
   object = custom_target(input: source, output: name + '.bpf', depfile: name + '.bpf.d',
     command: [clang, '-target', 'bpf', '-std=gnu11', '-O2', '-g', '-fno-strict-aliasing', '-Wall', '-Wextra',
       get_option('werror') ? ['-Werror'] : [], '-fdebug-compilation-dir=.',

@@ -39,3 +39,6 @@ halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
+
+subdir('daemon/supervisor')
+halbach_sources += supervisor_sources + files('cli/run.c')

@@ -1,10 +1,20 @@
-/* Starts Halbach's other programs, which are installed in the same folder as this one. */
+/* Starts Halbach's other programs, which are installed in the same folder as this one. They print only to standard
+ * error, and are killed if this process dies. */
 #pragma once
 
 #include "dataplane/contract/failure.h"
 
 #include <sys/types.h>
 
-/* arguments[0] is its name. It gets input as its standard input, prints only to standard error, and is killed if this
- * process dies. Returns 0 if it could not be started. */
-pid_t start_program(char *const *arguments, int input, struct failure *failure);
+struct launch {
+	int input;
+	const int *files; /* to inherit; -1 is none */
+	unsigned file_count;
+	bool apart; /* out of reach of the terminal's Ctrl-C */
+};
+
+/* arguments[0] is its name. These return 0 if it could not be started. */
+pid_t start_program(const char *const *arguments, struct launch launch, struct failure *failure);
+
+/* Its input is the other end of *socket. */
+pid_t start_dataplane_program(struct launch launch, bool verbose, int *socket, struct failure *failure);

@@ -1,101 +1,148 @@
 #include "dataplane/engine.h"
 
+#include "dataplane/contract/cores.h"
 #include "dataplane/pages.h"
 #include "dataplane/sweep.h"
 
-#include <sched.h>
+/* Elders slow new flows down, so they are looked at more often, to be rid of them soon. */
+enum { ELDER_SWEEP_TICKS = 10 * TICKS_PER_SECOND };
 
-static size_t flow_table_bytes(const struct engine *engine)
+static bool add_workers(struct engine *engine, const struct store_request *request, struct failure *failure)
 {
-	return flow_table_buckets(engine->flows) * sizeof(struct bucket);
+	const cpu_set_t allowed = cores_allowed();
+
+	while (engine->worker_count < request->worker_count) {
+		struct worker *worker = pages_allocate(sizeof(*worker));
+
+		if (!worker)
+			break;
+		/* Memory comes from the node of the core that touches it first. */
+		if (request->cores)
+			cores_move_to(request->cores[engine->worker_count]);
+		worker->index = engine->worker_count;
+		worker->flows = flow_store_table(engine->store, worker->index);
+		worker->elders = flow_store_elders(engine->store);
+		engine->workers[engine->worker_count++] = worker;
+		rte_rcu_qsbr_thread_register(engine->readers, worker->index);
+	}
+	cores_restore(&allowed);
+	return engine->worker_count == request->worker_count || failed(failure, "out of memory for the workers");
 }
 
-static bool add_worker(struct engine *engine)
-{
-	struct worker *worker = pages_allocate(sizeof(*worker));
-
-	if (!worker)
-		return false;
-	worker->index = engine->worker_count;
-	worker->flows =
-		(struct flow_table){pages_allocate(flow_table_bytes(engine)), flow_table_buckets(engine->flows)};
-	engine->workers[engine->worker_count++] = worker;
-	rte_rcu_qsbr_thread_register(engine->readers, worker->index);
-	return worker->flows.buckets;
-}
-
-struct engine *engine_create(unsigned worker_count, uint32_t flows, struct failure *failure)
+struct engine *engine_create(const struct store_request *request, struct failure *failure)
 {
 	static forward_function *const paths[] = {forward_burst_baseline, forward_burst_avx2, forward_burst_avx512};
+	const size_t size = RTE_CACHE_LINE_ROUNDUP(sizeof(struct engine));
 
-	if (worker_count < 1 || worker_count > MAX_WORKERS || flows > MAX_FLOWS) {
-		failure_set(failure, "%u workers with %u flows each is out of range", worker_count, flows);
+	if (request->worker_count < 1 || request->worker_count > MAX_WORKERS || request->flows > MAX_FLOWS) {
+		failure_set(failure, "%u workers with %u flows each is out of range", request->worker_count,
+			    request->flows);
 		return NULL;
 	}
-	struct engine *engine =
-		aligned_alloc(RTE_CACHE_LINE_SIZE, sizeof(*engine) + rte_rcu_qsbr_get_memsize(MAX_WORKERS));
-	bool granted = engine;
-
-	if (granted) {
-		*engine = (struct engine){.isa = isa_chosen(), .flows = flows, .readers = (void *)(engine + 1)};
-		engine->forward = paths[engine->isa];
-		rte_rcu_qsbr_init(engine->readers, MAX_WORKERS);
+	struct engine *engine = aligned_alloc(RTE_CACHE_LINE_SIZE, size + rte_rcu_qsbr_get_memsize(MAX_WORKERS));
+	if (!engine) {
+		failure_set(failure, "out of memory");
+		return NULL;
 	}
-	while (granted && engine->worker_count < worker_count)
-		granted = add_worker(engine);
-	if (granted)
-		return engine;
-	failure_set(failure, "not enough memory for %u flow tables of %u flows, at %d bytes a flow; lower node.flows",
-		    worker_count, flows, BYTES_PER_FLOW);
-	engine_free(engine);
-	return NULL;
+	*engine = (struct engine){
+		.isa = isa_chosen(), .flows = request->flows, .readers = (void *)((char *)engine + size)};
+	engine->ports.count = 1;
+	engine->forward = paths[engine->isa];
+	rte_rcu_qsbr_init(engine->readers, MAX_WORKERS);
+	engine->store = flow_store_open(request, failure);
+	if (!engine->store || !add_workers(engine, request, failure)) {
+		engine_free(engine);
+		return NULL;
+	}
+	/* Tables that were taken over are swept at the clock's first step. */
+	engine->now = flow_store_state(engine->store)->tick;
+	engine->next_sweep = engine->now ? engine->now : SWEEP_TICKS;
+	return engine;
 }
 
 void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
-	for (unsigned i = 0; i < engine->worker_count; i++) {
-		pages_free(engine->workers[i]->flows.buckets, flow_table_bytes(engine));
+	for (unsigned i = 0; i < engine->worker_count; i++)
 		pages_free(engine->workers[i], sizeof(struct worker));
-	}
+	flow_store_close(engine->store);
 	snapshot_free(engine->snapshot);
 	free(engine);
 }
 
-static void sweep_workers(struct engine *engine, struct sweep sweep)
+/* Waiting inside DPDK would spin, and on a small machine keep a worker from the core that it needs. */
+static void wait_for_workers(struct engine *engine)
 {
+	const uint64_t grace_period = rte_rcu_qsbr_start(engine->readers);
+
+	while (!rte_rcu_qsbr_check(engine->readers, grace_period, false))
+		usleep(20);
+}
+
+static void sweep_tables(struct engine *engine, struct sweep sweep)
+{
+	const struct elders *elders = flow_store_elders(engine->store);
+	uint64_t left_with_elders = 0;
+
 	sweep.last_tick = engine->now;
 	for (unsigned i = 0; i < engine->worker_count; i++)
 		sweep_flows(engine->workers[i]->flows, &sweep);
+	for (unsigned i = 0; elders && i < elders->count; i++)
+		left_with_elders += sweep_flows(elders->tables[i], &sweep);
+	if (!elders || left_with_elders)
+		return;
+	for (unsigned i = 0; i < engine->worker_count; i++)
+		__atomic_store_n(&engine->workers[i]->elders, NULL, __ATOMIC_RELEASE);
+	wait_for_workers(engine);
+	flow_store_drop_elders(engine->store);
 }
 
 /* Clears what would mean something else under the next snapshot: entries and counters of recycled numbers, and with
  * another hash key every entry. */
 static void purge(struct engine *engine, const struct snapshot *next)
 {
-	const bool rekeyed = engine->snapshot && engine->snapshot->seed != next->seed;
+	uint64_t *fingerprint = &flow_store_state(engine->store)->key_fingerprint;
+	/* Half of it, so that it does not give the seed away. */
+	const uint64_t next_fingerprint = XXH3_64bits(&next->seed, sizeof(next->seed)) | UINT32_MAX;
+	const bool rekeyed = *fingerprint && *fingerprint != next_fingerprint;
 	const bool recycles = memchr(next->recycled, true, sizeof(next->recycled));
 
 	if (rekeyed || recycles)
-		sweep_workers(engine, (struct sweep){.snapshot = next, .purge_recycled = true, .purge_all = rekeyed});
+		sweep_tables(engine, (struct sweep){.snapshot = next, .purge_recycled = true, .purge_all = rekeyed});
+	*fingerprint = next_fingerprint;
 	for (unsigned number = 0; recycles && number < NUMBER_LIMIT; number++)
 		for (unsigned i = 0; next->recycled[number] && i < engine->worker_count; i++)
 			engine->workers[i]->counters.backends[number] = (struct backend_counters){0};
 }
 
+static struct snapshot *build_first_snapshot(struct engine *engine, const void *transaction, size_t size,
+					     struct failure *failure)
+{
+	struct numbering *inherited = calloc(1, sizeof(*inherited));
+
+	if (!inherited) {
+		failure_set(failure, "out of memory");
+		return NULL;
+	}
+	flow_store_load_numbering(engine->store, inherited);
+	struct snapshot *snapshot = snapshot_build(transaction, size, &engine->ports, NULL, inherited, failure);
+	free(inherited);
+	return snapshot;
+}
+
 bool engine_commit(struct engine *engine, const void *transaction, size_t size, struct failure *failure)
 {
-	struct snapshot *last = engine->snapshot, *next = snapshot_build(transaction, size, last, failure);
+	struct snapshot *last = engine->snapshot;
+	struct snapshot *next = last ? snapshot_build(transaction, size, &engine->ports, last, last->numbering, failure)
+				     : build_first_snapshot(engine, transaction, size, failure);
 
 	if (!next)
 		return false;
 	purge(engine, next);
+	flow_store_save_numbering(engine->store, next->numbering);
 	__atomic_store_n(&engine->snapshot, next, __ATOMIC_RELEASE);
-	/* Waiting inside DPDK would spin, and on a small machine keep a worker from the core that it needs. */
-	const uint64_t grace_period = rte_rcu_qsbr_start(engine->readers);
-	while (!rte_rcu_qsbr_check(engine->readers, grace_period, false))
-		usleep(20);
+	wait_for_workers(engine);
 	snapshot_free(last);
 	return true;
 }
@@ -104,50 +151,15 @@ void engine_advance(struct engine *engine, uint64_t now)
 {
 	if (now <= engine->now)
 		return;
-	if (engine->snapshot && now - engine->last_sweep >= SWEEP_TICKS) {
-		sweep_workers(engine, (struct sweep){.snapshot = engine->snapshot, .elapsed_ticks = now - engine->now});
-		engine->last_sweep = now;
+	if (now >= engine->next_sweep) {
+		sweep_tables(engine, (struct sweep){.snapshot = engine->snapshot, .elapsed_ticks = now - engine->now});
+		engine->next_sweep = now + (flow_store_elders(engine->store) ? ELDER_SWEEP_TICKS : SWEEP_TICKS);
 	}
-	engine->now = now;
+	flow_store_state(engine->store)->tick = now;
+	__atomic_store_n(&engine->now, now, __ATOMIC_RELAXED);
 }
 
-static uint64_t read_counter(const uint64_t *counter)
+void engine_count_flows(struct engine *engine, uint64_t *live)
 {
-	return __atomic_load_n(counter, __ATOMIC_RELAXED);
-}
-
-static void add_counters(struct report *report, const struct counters *counters, const struct snapshot *snapshot)
-{
-	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-		report->verdicts[verdict] += read_counter(&counters->verdicts[verdict]);
-	report->untracked_packets += read_counter(&counters->untracked_packets);
-	for (uint32_t i = 0; i < snapshot->backend_count; i++) {
-		report->backends[i].packets += read_counter(&counters->backends[snapshot->numbers[i]].packets);
-		report->backends[i].bytes += read_counter(&counters->backends[snapshot->numbers[i]].bytes);
-	}
-}
-
-bool engine_report(struct engine *engine, struct parcel *parcel, struct failure *failure)
-{
-	static uint64_t live[NUMBER_LIMIT];
-	const struct snapshot *snapshot = engine->snapshot;
-
-	if (!parcel_create(parcel, sizeof(struct report) + snapshot->backend_count * sizeof(struct backend_report),
-			   failure))
-		return false;
-	struct report *report = parcel->bytes;
-	report->backend_count = snapshot->backend_count;
-	report->flow_capacity = (uint64_t)engine->flows * engine->worker_count;
-	report->flow_table_bytes = flow_table_bytes(engine) * engine->worker_count;
-	for (unsigned i = 0; i < engine->worker_count; i++)
-		add_counters(report, &engine->workers[i]->counters, snapshot);
-
-	memset(live, 0, sizeof(live));
-	sweep_workers(engine, (struct sweep){.snapshot = snapshot, .live = live});
-	for (uint32_t i = 0; i < snapshot->backend_count; i++) {
-		if (snapshot->keepers[snapshot->numbers[i]] != SERVICE_NOT_OURS)
-			report->backends[i].tracked_flows = live[snapshot->numbers[i]];
-		report->tracked_flows += report->backends[i].tracked_flows;
-	}
-	return true;
+	sweep_tables(engine, (struct sweep){.snapshot = engine->snapshot, .live = live});
 }

@@ -17,8 +17,7 @@ static bool find_parts(const char *file, size_t size, struct contents *contents)
 	    !part_fits(head->ways, size) || !part_fits(head->tables, size) || !part_fits(head->listens, size))
 		return false;
 	*contents = (struct contents){
-		.file = file,
-		.seed = head->seed,
+		.head = head,
 		.services = (const void *)(file + head->services.offset),
 		.service_count = head->services.size / sizeof(*contents->services),
 		.backends = (const void *)(file + head->backends.offset),
@@ -57,8 +56,9 @@ static bool backends_are_sound(const struct contents *contents)
 	for (size_t i = 0; i < contents->backend_count; i++) {
 		const struct transaction_backend *backend = &contents->backends[i];
 
-		if (backend->address.family >= FAMILY_COUNT || backend->way >= contents->way_count ||
-		    contents->ways[backend->way].source.family != backend->address.family)
+		if (backend->address.family >= FAMILY_COUNT ||
+		    (backend->way != NO_WAY && (backend->way >= contents->way_count ||
+						contents->ways[backend->way].source.family != backend->address.family)))
 			return false;
 	}
 	return true;

@@ -7,8 +7,7 @@
 
 /* The parts of a sound transaction. What its slots hold is checked as they are copied. */
 struct contents {
-	const char *file;
-	uint64_t seed;
+	const struct transaction *head;
 	const struct transaction_service *services;
 	const struct transaction_backend *backends;
 	const struct way *ways;

@@ -1,5 +1,5 @@
 /* halbach-dataplane is started by the halbach command, with a socket to it as standard input. */
-#include "dataplane/requests.h"
+#include "dataplane/server.h"
 
 #include <signal.h>
 #include <stdio.h>

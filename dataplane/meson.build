@@ -13,12 +13,15 @@ endforeach
 
 dataplane = declare_dependency(
   link_with: static_library('dataplane',
-    'engine.c', 'inspection.c', 'numbering.c', 'pages.c', 'requests.c', 'snapshot.c', 'sweep.c',
+    'eal.c', 'engine.c', 'flow_store.c', 'inspection.c', 'numbering.c', 'pages.c', 'reports.c', 'requests.c',
+    'server.c', 'snapshot.c', 'sweep.c',
     'path/dissect.c', 'path/unusual.c', 'path/vacancy.c',
     'ports/bench.c', 'ports/bench_packets.c', 'ports/capture_file.c', 'ports/crew.c', 'ports/ledger.c',
     'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
+    'ports/af_xdp.c', 'ports/checksums.c', 'ports/delivery.c', 'ports/device.c', 'ports/live.c', 'ports/poller.c',
+    'ports/pools.c', 'ports/steering.c', 'ports/tap.c',
     link_whole: stages,
     include_directories: top,
-    dependencies: [dpdk, pcap, xxhash]),
+    dependencies: [dpdk, libbpf, pcap, xxhash]),
   include_directories: top,
-  dependencies: [dpdk, pcap, xxhash, threads])
+  dependencies: [dpdk, libbpf, pcap, xxhash, threads])

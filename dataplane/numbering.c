@@ -136,7 +136,7 @@ static void give_free_numbers(struct numbering *next, const struct roster *roste
 	}
 }
 
-static bool build_index(struct numbering *next, struct failure *failure)
+bool numbering_build_index(struct numbering *next, struct failure *failure)
 {
 	for (uint32_t number = 1; number < next->count; number++) {
 		const struct number_record *record = &next->records[number];
@@ -169,5 +169,5 @@ bool numbering_advance(struct numbering *next, const struct numbering *last, con
 		give_free_numbers(next, roster, newcomers, newcomer_count, newcomers + newcomer_count);
 	}
 	free(newcomers);
-	return build_index(next, failure);
+	return numbering_build_index(next, failure);
 }

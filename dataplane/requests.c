@@ -1,27 +1,21 @@
 #include "dataplane/requests.h"
 
-#include "dataplane/engine.h"
 #include "dataplane/ports/bench.h"
 #include "dataplane/ports/plain_pool.h"
-#include "dataplane/ports/replay.h"
+#include "dataplane/reports.h"
 
 #include <err.h>
 #include <rte_version.h>
 
-struct dataplane {
-	int socket;
-	bool verbose;
-	struct engine *engine;
-	struct rte_mempool *pool;
-	struct replay_port *replay;
-};
-
 /* What goes with a DONE. */
 struct answer {
+	int socket;
 	size_t size;
 	union {
 		struct progress progress;
 		struct timing timing;
+		struct dataplane_status status;
+		struct tracking tracking;
 	} body;
 	struct parcel parcel;
 };
@@ -40,16 +34,58 @@ static int take_attachment(struct message *request)
 static bool start(struct dataplane *dataplane, struct message *request, struct answer *answer __rte_unused,
 		  struct failure *failure)
 {
-	if (dataplane->pool)
-		return failed(failure, "the data plane has started already");
+	const struct store_request store = {.worker_count = request->start.workers, .flows = request->start.flows};
+
+	plain_pool_free(dataplane->pool);
 	dataplane->pool = plain_pool_create(replay_pool_size());
 	if (!dataplane->pool)
 		return failed(failure, "out of memory for packet buffers");
-	dataplane->engine = engine_create(request->start.workers, request->start.flows, failure);
+	dataplane->engine = engine_create(&store, failure);
 	if (dataplane->engine && dataplane->verbose)
 		warnx("%s, the %s packet path, workers: %u, flows for each: %u", rte_version(),
 		      isa_name(dataplane->engine->isa), request->start.workers, request->start.flows);
 	return dataplane->engine;
+}
+
+static bool open_ports(struct dataplane *dataplane, struct message *request, struct answer *answer __rte_unused,
+		       struct failure *failure)
+{
+	dataplane->live = live_open(&request->node, dataplane->verbose, failure);
+	if (!dataplane->live)
+		return false;
+	dataplane->engine = live_engine(dataplane->live);
+	dataplane->listener = request->node.listener;
+	return true;
+}
+
+static bool status(struct dataplane *dataplane, struct message *request __rte_unused, struct answer *answer,
+		   struct failure *failure __rte_unused)
+{
+	const struct engine *engine = dataplane->engine;
+
+	answer->size = sizeof(answer->body.status);
+	answer->body.status = (struct dataplane_status){
+		.process = getpid(),
+		.isa = engine->isa,
+		.worker_count = engine->worker_count,
+		.generation = engine->snapshot ? engine->snapshot->generation : 0,
+		.digest = engine->snapshot ? engine->snapshot->digest : 0,
+	};
+	if (dataplane->live)
+		live_describe(dataplane->live, &answer->body.status);
+	return true;
+}
+
+static bool find_flow(struct dataplane *dataplane, struct message *request, struct answer *answer,
+		      struct failure *failure)
+{
+	const struct flow *flow = &request->flow;
+
+	if (flow->source.family >= FAMILY_COUNT || flow->destination.family != flow->source.family || !flow->protocol)
+		return failed(failure, "the flow is out of range");
+	answer->size = sizeof(answer->body.tracking);
+	answer->body.tracking = report_flow(dataplane->engine, flow);
+	return true;
 }
 
 static bool commit(struct dataplane *dataplane, struct message *request, struct answer *answer __rte_unused,
@@ -61,25 +97,28 @@ static bool commit(struct dataplane *dataplane, struct message *request, struct 
 		return false;
 	const bool done = engine_commit(dataplane->engine, transaction.bytes, transaction.size, failure);
 	parcel_close(&transaction);
+	if (done && dataplane->live)
+		live_follow_snapshot(dataplane->live);
 	return done;
 }
 
-static bool report(struct dataplane *dataplane, struct message *request __rte_unused, struct answer *answer,
-		   struct failure *failure)
+static bool report(struct dataplane *dataplane, struct message *request, struct answer *answer, struct failure *failure)
 {
-	if (!engine_report(dataplane->engine, &answer->parcel, failure))
+	if (!report_counters(dataplane->engine, request->reporting.count_flows, &answer->parcel, failure))
 		return false;
 	if (dataplane->replay)
 		replay_report(dataplane->replay, answer->parcel.bytes);
+	if (dataplane->live)
+		live_report(dataplane->live, answer->parcel.bytes);
 	parcel_seal(&answer->parcel);
 	return true;
 }
 
-static bool read_capture(struct dataplane *dataplane, struct message *request, struct answer *answer __rte_unused,
+static bool read_capture(struct dataplane *dataplane, struct message *request, struct answer *answer,
 			 struct failure *failure)
 {
 	replay_close(dataplane->replay);
-	dataplane->replay = replay_open(dataplane->engine, dataplane->pool, dataplane->socket, take_attachment(request),
+	dataplane->replay = replay_open(dataplane->engine, dataplane->pool, answer->socket, take_attachment(request),
 					request->name, failure);
 	return dataplane->replay;
 }
@@ -110,24 +149,28 @@ static bool bench(struct dataplane *dataplane, struct message *request, struct a
 }
 
 /* What must have come before a request. */
-enum { NEEDS_START = 1, NEEDS_SNAPSHOT = 2, NEEDS_CAPTURE = 4 };
+enum { NEEDS_NOTHING_YET = 1, NEEDS_START = 2, NEEDS_SNAPSHOT = 4, NEEDS_NO_PORTS = 8, NEEDS_CAPTURE = 16 };
 
 static const struct {
 	handler *handle;
 	unsigned needs;
 } requests[MESSAGE_KIND_COUNT] = {
-	[MESSAGE_START] = {start, 0},
+	[MESSAGE_START] = {start, NEEDS_NOTHING_YET},
+	[MESSAGE_OPEN_PORTS] = {open_ports, NEEDS_NOTHING_YET},
+	[MESSAGE_STATUS] = {status, NEEDS_START},
+	[MESSAGE_FIND_FLOW] = {find_flow, NEEDS_SNAPSHOT},
 	[MESSAGE_COMMIT] = {commit, NEEDS_START},
 	[MESSAGE_REPORT] = {report, NEEDS_SNAPSHOT},
-	[MESSAGE_READ_CAPTURE] = {read_capture, NEEDS_START},
+	[MESSAGE_READ_CAPTURE] = {read_capture, NEEDS_START | NEEDS_NO_PORTS},
 	[MESSAGE_WRITE_CAPTURE] = {write_capture, NEEDS_CAPTURE},
 	[MESSAGE_REPLAY] = {replay, NEEDS_SNAPSHOT | NEEDS_CAPTURE},
-	[MESSAGE_BENCH] = {bench, NEEDS_SNAPSHOT},
+	[MESSAGE_BENCH] = {bench, NEEDS_SNAPSHOT | NEEDS_NO_PORTS},
 };
 
 static bool handle(struct dataplane *dataplane, struct message *request, struct answer *answer, struct failure *failure)
 {
-	const unsigned has = (dataplane->engine ? NEEDS_START : 0) | (dataplane->replay ? NEEDS_CAPTURE : 0) |
+	const unsigned has = (dataplane->engine ? NEEDS_START : NEEDS_NOTHING_YET) |
+			     (dataplane->live ? 0 : NEEDS_NO_PORTS) | (dataplane->replay ? NEEDS_CAPTURE : 0) |
 			     (dataplane->engine && dataplane->engine->snapshot ? NEEDS_SNAPSHOT : 0);
 
 	if (request->version != MESSAGE_VERSION)
@@ -141,24 +184,28 @@ static bool handle(struct dataplane *dataplane, struct message *request, struct 
 	return requests[request->kind].handle(dataplane, request, answer, failure);
 }
 
-void serve_requests(int socket, bool verbose)
+bool answer_request(struct dataplane *dataplane, int socket)
 {
 	static struct message request;
-	struct dataplane dataplane = {.socket = socket, .verbose = verbose};
+	struct answer answer = {.socket = socket, .parcel.file = NO_ATTACHMENT};
 	struct failure failure;
 
-	while (message_receive(socket, &request, &failure)) {
-		struct answer answer = {.parcel.file = NO_ATTACHMENT};
+	if (!message_receive(socket, &request, &failure))
+		return false;
+	if (handle(dataplane, &request, &answer, &failure))
+		message_send(socket, MESSAGE_DONE, &answer.body, answer.size, answer.parcel.file, &failure);
+	else
+		message_send(socket, MESSAGE_REFUSED, &failure, strlen(failure.text), NO_ATTACHMENT, &failure);
+	parcel_close(&answer.parcel);
+	if (request.attachment != NO_ATTACHMENT)
+		close(request.attachment);
+	return true;
+}
 
-		if (handle(&dataplane, &request, &answer, &failure))
-			message_send(socket, MESSAGE_DONE, &answer.body, answer.size, answer.parcel.file, &failure);
-		else
-			message_send(socket, MESSAGE_REFUSED, &failure, strlen(failure.text), NO_ATTACHMENT, &failure);
-		parcel_close(&answer.parcel);
-		if (request.attachment != NO_ATTACHMENT)
-			close(request.attachment);
-	}
-	replay_close(dataplane.replay);
-	engine_free(dataplane.engine);
-	plain_pool_free(dataplane.pool);
+void dataplane_close(struct dataplane *dataplane)
+{
+	live_close(dataplane->live);
+	replay_close(dataplane->replay);
+	engine_free(dataplane->engine);
+	plain_pool_free(dataplane->pool);
 }

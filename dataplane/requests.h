@@ -1,7 +1,21 @@
-/* Answers the control side's requests, on the main thread. */
+/* What each of the control side's requests does. For the main thread. */
 #pragma once
 
-#include <stdbool.h>
+#include "dataplane/ports/live.h"
+#include "dataplane/ports/replay.h"
 
-/* Returns when the other end closes the socket. */
-void serve_requests(int socket, bool verbose);
+struct dataplane {
+	bool verbose;
+	struct engine *engine;
+	/* For replay and bench. */
+	struct rte_mempool *pool;
+	struct replay_port *replay;
+	/* For live traffic. */
+	struct live *live;
+	int listener;
+};
+
+/* Reads one request and answers it. Returns false if the socket has been closed. */
+bool answer_request(struct dataplane *dataplane, int socket);
+
+void dataplane_close(struct dataplane *dataplane);

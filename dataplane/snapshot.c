@@ -3,7 +3,7 @@
 #include "dataplane/inspection.h"
 #include "dataplane/pages.h"
 
-#include <rte_common.h>
+#include <rte_ether.h>
 #include <stdlib.h>
 
 static void *carve(char *block, size_t *used, size_t count, size_t size)
@@ -33,7 +33,7 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 
 static struct table *copy_table(const struct contents *contents, const struct transaction_table *sent)
 {
-	const uint16_t *slots = (const uint16_t *)(contents->file + sent->slots.offset);
+	const uint16_t *slots = (const uint16_t *)((const char *)contents->head + sent->slots.offset);
 	struct table *table = malloc(sizeof(*table) + sent->slots.size);
 	uint16_t highest = 0;
 
@@ -76,16 +76,42 @@ static bool take_tables(struct snapshot *snapshot, const struct contents *conten
 	return true;
 }
 
-static void prepare_links(struct snapshot *snapshot, const struct contents *contents)
+static unsigned link_size(const struct way *way)
 {
+	return ETHER_HDR_LEN + (way->vlan ? sizeof(struct rte_vlan_hdr) : 0);
+}
+
+static bool prepare_links(struct snapshot *snapshot, const struct contents *contents, const struct port_list *ports,
+			  struct failure *failure)
+{
+	static const struct ether_addr none;
+
 	for (size_t i = 0; i < contents->way_count; i++) {
 		const struct way *way = &contents->ways[i];
-		uint8_t *end = (uint8_t *)&snapshot->links[i + 1];
+		uint8_t *end = (uint8_t *)&snapshot->links[i + 1], *start = end - link_size(way);
 
-		memcpy(end - ETHER_HDR_LEN, &way->next_hop_mac, ETHER_ADDR_LEN);
-		memcpy(end - ETHER_HDR_LEN + ETHER_ADDR_LEN, &way->source_mac, ETHER_ADDR_LEN);
+		if (way->port >= ports->count)
+			return failed(failure, "a way leaves by a port that the data plane does not have");
+		memcpy(start, &way->next_hop_mac, ETHER_ADDR_LEN);
+		memcpy(start + ETHER_ADDR_LEN,
+		       memcmp(&way->source_mac, &none, sizeof(none)) ? &way->source_mac : &ports->macs[way->port],
+		       ETHER_ADDR_LEN);
+		if (way->vlan)
+			put_32(start + 2 * ETHER_ADDR_LEN, (uint32_t)ETHERTYPE_VLAN << 16 | way->vlan);
 		put_16(end - ETHER_TYPE_LEN, family_ether_type(way->source.family));
 	}
+	return true;
+}
+
+static void prepare_tunnel(struct tunnel *tunnel, const struct way *way, const struct link *link)
+{
+	tunnel->port = way->port;
+	tunnel->frame_size = tunnel->ip_size + link_size(way);
+	if (way->mtu)
+		tunnel->room = way->mtu > tunnel->ip_size ? way->mtu - tunnel->ip_size : 0;
+	if (tunnel->family == IPV4)
+		memcpy((uint8_t *)(tunnel + 1) - tunnel->frame_size, (const uint8_t *)(link + 1) - link_size(way),
+		       link_size(way));
 }
 
 static void prepare_backend(struct snapshot *snapshot, const struct contents *contents, uint32_t service_place,
@@ -93,21 +119,18 @@ static void prepare_backend(struct snapshot *snapshot, const struct contents *co
 {
 	const struct transaction_service *service = &contents->services[service_place];
 	const struct transaction_backend *backend = &contents->backends[place];
-	const uint8_t *link_end = (const uint8_t *)&snapshot->links[backend->way + 1];
 	const uint16_t number = snapshot->numbers[place];
 
 	snapshot->places[number] = place;
-	if (backend->keeps == KEEPS_ALL)
-		snapshot->keepers[number] = service_place;
-	for (enum family inner = IPV4; inner < FAMILY_COUNT; inner++) {
+	if (backend->keeps != KEEPS_NONE)
+		snapshot->keepers[number] = service_place | (backend->keeps == KEEPS_ALL ? 0 : KEEPER_OF_CONNECTIONS);
+	for (enum family inner = IPV4; backend->way != NO_WAY && inner < FAMILY_COUNT; inner++) {
+		const struct way *way = &contents->ways[backend->way];
 		struct tunnel *tunnel = &snapshot->tunnels[inner][number];
 
-		tunnel_prepare(tunnel, service->forward, service->gue_port, inner, &contents->ways[backend->way].source,
-			       &backend->address);
+		tunnel_prepare(tunnel, service->forward, service->gue_port, inner, &way->source, &backend->address);
 		tunnel->link = backend->way;
-		tunnel->frame_size = tunnel->ip_size + ETHER_HDR_LEN;
-		if (tunnel->family == IPV4)
-			memcpy((uint8_t *)(tunnel + 1) - tunnel->frame_size, link_end - ETHER_HDR_LEN, ETHER_HDR_LEN);
+		prepare_tunnel(tunnel, way, &snapshot->links[backend->way]);
 	}
 }
 
@@ -116,7 +139,6 @@ static bool prepare_services(struct snapshot *snapshot, const struct contents *c
 	static const uint16_t nothing[] = {NO_NUMBER};
 
 	memset(snapshot->keepers, 0xff, sizeof(snapshot->keepers));
-	prepare_links(snapshot, contents);
 	for (uint32_t i = 0; i < contents->service_count; i++) {
 		const struct transaction_service *sent = &contents->services[i];
 		struct snapshot_service *service = &snapshot->services[i];
@@ -137,26 +159,27 @@ static bool prepare_services(struct snapshot *snapshot, const struct contents *c
 	return true;
 }
 
-static bool fill_snapshot(struct snapshot *snapshot, const struct contents *contents, const struct snapshot *last,
-			  const struct numbering *numbering, struct failure *failure)
+static bool fill_snapshot(struct snapshot *snapshot, const struct contents *contents, const struct port_list *ports,
+			  const struct snapshot *last, const struct numbering *numbering, struct failure *failure)
 {
 	const struct roster roster = {contents->services,      contents->service_count, contents->backends,
 				      contents->backend_count, snapshot->numbers,	snapshot->recycled};
 
-	snapshot->seed = contents->seed;
+	snapshot->generation = contents->head->generation;
+	snapshot->digest = contents->head->digest;
+	snapshot->seed = contents->head->seed;
 	snapshot->service_count = contents->service_count;
 	snapshot->backend_count = contents->backend_count;
 	memcpy((void *)snapshot->listens, contents->listens, contents->listens_size);
 	return numbering_advance(snapshot->numbering, numbering, &roster, failure) &&
-	       take_tables(snapshot, contents, last, failure) && prepare_services(snapshot, contents, failure);
+	       take_tables(snapshot, contents, last, failure) && prepare_links(snapshot, contents, ports, failure) &&
+	       prepare_services(snapshot, contents, failure);
 }
 
-struct snapshot *snapshot_build(const void *transaction, size_t size, const struct snapshot *last,
-				struct failure *failure)
+struct snapshot *snapshot_build(const void *transaction, size_t size, const struct port_list *ports,
+				const struct snapshot *last, const struct numbering *numbering, struct failure *failure)
 {
-	static struct numbering first_numbering;
 	static struct snapshot measure;
-	const struct numbering *numbering = last ? last->numbering : &first_numbering;
 	struct contents contents;
 
 	if (!inspect_transaction(transaction, size, &contents, failure))
@@ -169,7 +192,7 @@ struct snapshot *snapshot_build(const void *transaction, size_t size, const stru
 		return NULL;
 	}
 	lay_out(snapshot, (char *)snapshot, &contents, number_count);
-	if (fill_snapshot(snapshot, &contents, last, numbering, failure))
+	if (fill_snapshot(snapshot, &contents, ports, last, numbering, failure))
 		return snapshot;
 	snapshot_free(snapshot);
 	return NULL;

@@ -4,6 +4,7 @@
  * reporting a quiescent state after it. A table is shared by all services and snapshots that have the same one. */
 #pragma once
 
+#include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
 #include "dataplane/numbering.h"
@@ -46,6 +47,7 @@ struct snapshot {
 	bool recycled[NUMBER_LIMIT];
 	struct numbering *numbering;
 
+	uint64_t generation, digest;
 	size_t size; /* all but the tables is one allocation */
 	uint32_t service_count;
 	uint32_t backend_count;
@@ -54,7 +56,26 @@ struct snapshot {
 	struct table **tables; /* in the order of their ids */
 };
 
-/* last is NULL at first. Nothing in it changes but its tables' user counts. */
-struct snapshot *snapshot_build(const void *transaction, size_t size, const struct snapshot *last,
+/* What ways may name. Replay has one port, with no address. */
+struct port_list {
+	unsigned count;
+	struct ether_addr macs[MAX_PORTS];
+};
+
+/* last is NULL at first. Nothing in it changes but its tables' user counts. The numbers go on from numbering. */
+struct snapshot *snapshot_build(const void *transaction, size_t size, const struct port_list *ports,
+				const struct snapshot *last, const struct numbering *numbering,
 				struct failure *failure);
 void snapshot_free(struct snapshot *snapshot);
+
+static inline bool snapshot_keeps(const struct snapshot *snapshot, uint16_t number, uint16_t service, uint8_t protocol)
+{
+	return (snapshot->keepers[number] & ~(protocol == IPPROTO_UDP ? 0 : KEEPER_OF_CONNECTIONS)) == service;
+}
+
+/* The number that this one's address has in the service, or NO_NUMBER. */
+static inline uint16_t snapshot_number_in(const struct snapshot *snapshot, uint16_t service, uint16_t number)
+{
+	return numbering_find(snapshot->numbering, snapshot->services[service].key,
+			      &snapshot->numbering->records[number].address);
+}

@@ -3,10 +3,10 @@
 static bool is_live(const struct sweep *sweep, enum flow_state state, uint16_t number, uint16_t stamp)
 {
 	const struct snapshot *snapshot = sweep->snapshot;
-	const uint16_t keeper = snapshot->keepers[number];
+	const uint16_t keeper = snapshot ? snapshot->keepers[number] : SERVICE_NOT_OURS;
 	unsigned timeout = MAX_TIMEOUT_SECONDS;
 
-	if (sweep->purge_all || (sweep->purge_recycled && snapshot->recycled[number]))
+	if (sweep->purge_all || (sweep->purge_recycled && snapshot && snapshot->recycled[number]))
 		return false;
 	if (state >= FLOW_ESTABLISHED)
 		return stamp_seconds_left(stamp, sweep->last_tick) >=
@@ -19,23 +19,35 @@ static bool is_live(const struct sweep *sweep, enum flow_state state, uint16_t n
 	return stamp_probation_ticks_left(stamp, sweep->last_tick, timeout) >= (int64_t)sweep->elapsed_ticks;
 }
 
-static void sweep_entry(const struct sweep *sweep, struct bucket *bucket, unsigned lane)
+bool entry_is_live(struct entry entry, const struct sweep *sweep)
+{
+	return entry_state(entry) != FLOW_FREE &&
+	       is_live(sweep, entry_state(entry), entry.bucket->numbers[entry.lane], entry.bucket->stamps[entry.lane]);
+}
+
+static bool sweep_entry(const struct sweep *sweep, struct bucket *bucket, unsigned lane)
 {
 	/* The worker writes the tag last, so the fields read after it are at least as new. */
 	uint32_t tag = __atomic_load_n(&bucket->tags[lane], __ATOMIC_ACQUIRE);
 	const uint16_t number = __atomic_load_n(&bucket->numbers[lane], __ATOMIC_RELAXED);
 	const uint16_t stamp = __atomic_load_n(&bucket->stamps[lane], __ATOMIC_RELAXED);
 
-	if (!is_live(sweep, tag & STATE_MASK, number, stamp))
+	if (!is_live(sweep, tag & STATE_MASK, number, stamp)) {
 		/* This fails, rightly, if the worker has given the entry to a new flow meanwhile. */
 		__atomic_compare_exchange_n(&bucket->tags[lane], &tag, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-	else if (sweep->live)
+		return false;
+	}
+	if (sweep->live)
 		sweep->live[number]++;
+	return true;
 }
 
-void sweep_flows(struct flow_table table, const struct sweep *sweep)
+uint64_t sweep_flows(struct flow_table table, const struct sweep *sweep)
 {
+	uint64_t live = 0;
+
 	for (struct bucket *bucket = table.buckets; bucket < table.buckets + table.bucket_count; bucket++)
 		for (uint8_t used = ~bucket_match(bucket, 0, 0); used; used &= used - 1)
-			sweep_entry(sweep, bucket, __builtin_ctz(used));
+			live += sweep_entry(sweep, bucket, __builtin_ctz(used));
+	return live;
 }

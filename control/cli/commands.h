@@ -4,7 +4,7 @@
 #include "control/cli/options.h"
 #include "control/config/config.h"
 
-extern const struct command init_command, check_command, replay_command, lookup_command, table_command, bench_command;
+extern const struct command init_command, check_command, replay_command, lookup_command, table_command, bench_command, run_command;
 
 extern const struct command_option config_option, json_option, verbose_option;
 

@@ -6,7 +6,7 @@ static const struct program halbach = {
 	.name = "halbach",
 	.summary = "Halbach is a layer-4 load balancer with direct server return.",
 	.commands = (const struct command *const[]){&init_command, &check_command, &replay_command, &lookup_command,
-						    &table_command, &bench_command, NULL},
+						    &table_command, &bench_command, &run_command, NULL},
 };
 
 int main(int argc, char **argv)

@@ -9,15 +9,8 @@
 
 bool rehearsal_start(struct rehearsal *rehearsal, const struct start *start, bool verbose, struct failure *failure)
 {
-	char *arguments[] = {"halbach-dataplane", verbose ? "--verbose" : NULL, NULL};
-	int ends[2];
-
 	*rehearsal = (struct rehearsal){.channel.socket = -1};
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return failed(failure, "cannot make a socket: %m");
-	rehearsal->channel.socket = ends[0];
-	rehearsal->process = start_program(arguments, ends[1], failure);
-	close(ends[1]);
+	rehearsal->process = start_dataplane_program((struct launch){0}, verbose, &rehearsal->channel.socket, failure);
 	return rehearsal->process &&
 	       channel_ask(&rehearsal->channel, MESSAGE_START, start, sizeof(*start), NO_ATTACHMENT, failure);
 }

@@ -16,6 +16,8 @@ enum {
 	SERVICE_NOT_LISTENING = 0xfffe, /* one does, but not this protocol and port */
 };
 
+enum { IPV4_LENGTHS = 33 };
+
 struct match {
 	_Alignas(4) uint16_t service;
 	uint16_t timeout; /* seconds that a flow of this protocol may idle; 0 if it is not tracked */
@@ -107,12 +109,22 @@ LISTEN_INLINE struct listen_key listen_exact_key(enum family family, struct addr
 
 LISTEN_INLINE struct listen_key listen_prefix_key(enum family family, struct address_words prefix, unsigned bits)
 {
-	return listen_key(family, prefix, (FAMILY_COUNT + family * 33 + bits) << 24);
+	return listen_key(family, prefix, (uint64_t)(FAMILY_COUNT + family * IPV4_LENGTHS + bits) << 24);
 }
 
 static inline bool listen_key_is_exact(const struct listen_key *key)
 {
 	return key->head >> 56 < FAMILY_COUNT;
+}
+
+/* The other way, for a key that is not exact. Returns the length. */
+static inline unsigned listen_key_prefix(const struct listen_key *key, struct address *prefix)
+{
+	const unsigned kind = (key->head >> 56) - FAMILY_COUNT;
+	const enum family family = kind < IPV4_LENGTHS ? IPV4 : IPV6;
+
+	*prefix = address_from_bytes(family, family == IPV4 ? (const void *)&key->head : &key->ipv6);
+	return kind - family * IPV4_LENGTHS;
 }
 
 /* The hash table alone, in a form that a loop can keep in registers. */

@@ -4,6 +4,7 @@
  * files are inherited, and named here by number. */
 #pragma once
 
+#include "dataplane/contract/failure.h"
 #include "dataplane/contract/limits.h"
 
 #include <net/ethernet.h>
@@ -20,19 +21,28 @@ enum port_kind {
 struct port_setup {
 	char name[MAX_ARGUMENT_SIZE]; /* as configured */
 	uint8_t kind;
-	/* Of a kernel interface. */
-	uint8_t combined_queues;      /* whether it has the kind of queue that DPDK's driver can count */
-	uint8_t spreads_flows;	      /* whether it keeps each flow to one queue */
 	uint8_t unfinished_checksums; /* whether a sender's offload can leave them so */
+	uint16_t mtu;
+	/* Of a kernel interface. */
+	uint8_t combined_queues; /* whether it has the kind of queue that DPDK's driver can count */
+	uint8_t spreads_flows;	 /* whether it keeps each flow to one queue */
 	uint16_t queue_count;
-	int32_t steering; /* its XDP program's map of prefixes */
-	int32_t unheard;  /* and its count of packets that no data plane took */
 	/* Of any other, or -1 if there is none. */
 	int32_t tap;
 };
 
+static inline bool failed_in_port(struct failure *failure, const struct port_setup *port)
+{
+	char name[MAX_ARGUMENT_SIZE + 8];
+
+	snprintf(name, sizeof(name), "port %s", port->name);
+	return failed_in(failure, name);
+}
+
 struct node_setup {
 	int32_t listener; /* where the control plane connects */
+	int32_t steering; /* the XDP programs' map of prefixes, or -1 if there are none */
+	int32_t unheard;  /* and their count of packets that no data plane took */
 	uint32_t flows;
 	uint32_t worker_count;
 	uint32_t port_count;

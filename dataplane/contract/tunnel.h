@@ -27,8 +27,10 @@ struct tunnel {
 	uint8_t ip_size; /* from the outer IP header to the inner */
 	uint8_t family;	 /* of the outer header */
 	bool gue;
-	uint8_t frame_size;  /* for the owner's use: with the Ethernet header */
-	uint32_t link;	     /* for the owner's use: over IPv6, headers has no room for the Ethernet header */
+	/* These three are for the owner's use. */
+	uint8_t frame_size; /* with the Ethernet header */
+	uint16_t link;	    /* over IPv6, headers has no room for that */
+	uint16_t port;
 	uint8_t headers[52]; /* they end where this does */
 } __attribute__((aligned(64)));
 

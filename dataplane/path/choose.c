@@ -4,10 +4,9 @@
 #include "dataplane/path/stages.h"
 #include "dataplane/path/vacancy.h"
 
-static bool may_stay(uint16_t number, const struct packet *packet, const struct snapshot *snapshot)
+HOT_INLINE bool may_stay(uint16_t number, const struct packet *packet, const struct snapshot *snapshot)
 {
-	return (snapshot->keepers[number] & ~(packet->protocol == IPPROTO_UDP ? 0 : KEEPER_OF_CONNECTIONS)) ==
-	       packet->match.service;
+	return snapshot_keeps(snapshot, number, packet->match.service, packet->protocol);
 }
 
 /* Flows follow a backend's address. So when services are split or merged, an entry passes to the number that its
@@ -16,13 +15,9 @@ static bool may_stay(uint16_t number, const struct packet *packet, const struct 
 static bool adopt(struct entry entry, const struct packet *packet, const struct snapshot *snapshot)
 {
 	uint16_t *number = &entry.bucket->numbers[entry.lane];
-	const uint64_t key = snapshot->services[packet->match.service].key;
-	const struct number_record *record = &snapshot->numbering->records[*number];
+	const uint16_t own = snapshot_number_in(snapshot, packet->match.service, *number);
 
-	if (record->service_key == key)
-		return true;
-	const uint16_t own = numbering_find(snapshot->numbering, key, &record->address);
-	if (!may_stay(own, packet, snapshot))
+	if (own != *number && !may_stay(own, packet, snapshot))
 		return false;
 	*number = own;
 	return true;

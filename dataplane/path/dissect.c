@@ -2,6 +2,7 @@
 
 #include "dataplane/path/ip.h"
 
+#include <netinet/icmp6.h>
 #include <netinet/tcp.h>
 #include <rte_ether.h>
 #include <rte_sctp.h>
@@ -98,6 +99,10 @@ static enum verdict read_transport(const struct frame *frame, struct dissection 
 							 : 0;
 	const unsigned flags_offset = found->transport_offset + offsetof(struct tcphdr, th_flags);
 
+	/* A neighbour checks on a service address with one sent to that address, and the control plane answers it. */
+	if (protocol == IPPROTO_ICMPV6 && found->transport_offset < frame->held &&
+	    frame->bytes[found->transport_offset] == ND_NEIGHBOR_SOLICIT)
+		return VERDICT_PASSED;
 	if (!size)
 		return VERDICT_UNSUPPORTED_PROTOCOL;
 	if (found->transport_offset + size > frame->end)

@@ -7,7 +7,8 @@
 #include <rte_mbuf.h>
 
 struct dissection {
-	/* VERDICT_FORWARDED if it has a flow, VERDICT_PASSED if it is not IP, or else why it cannot be forwarded. */
+	/* VERDICT_FORWARDED if it has a flow, VERDICT_PASSED if it is surely the kernel's, or else why it cannot be
+	 * forwarded. */
 	enum verdict verdict;
 	enum legibility legibility;
 	uint16_t ether_type;
@@ -20,3 +21,14 @@ struct dissection {
 };
 
 void dissect(const struct rte_mbuf *mbuf, struct dissection *dissection);
+
+/* A hash of the flow that does not depend on the hash key, and the worker that it spreads the flow to. */
+static inline uint64_t flow_identity(const struct dissection *dissection)
+{
+	return flow_hash(0, &dissection->flow);
+}
+
+static inline unsigned worker_of_identity(uint64_t identity, unsigned worker_count)
+{
+	return slot_of_hash(identity, worker_count);
+}

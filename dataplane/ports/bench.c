@@ -1,5 +1,6 @@
 #include "dataplane/ports/bench.h"
 
+#include "dataplane/contract/cores.h"
 #include "dataplane/ports/bench_packets.h"
 
 #include <rte_cycles.h>
@@ -50,7 +51,7 @@ static bool run_burst(struct run *run, const uint32_t *clients, uint8_t tcp_flag
 
 	for (unsigned i = 0; i < BURST_SIZE; i++)
 		make_packet(burst->mbufs[i], &run->targets[clients[i] % run->target_count], clients[i], tcp_flags);
-	burst->now = run->engine->now + (uint32_t)((seconds() - run->start) * TICKS_PER_SECOND);
+	engine_advance(run->engine, (seconds() - run->start) * TICKS_PER_SECOND);
 
 	const uint64_t before = fenced_cycles();
 	engine_forward(run->engine, run->worker);
@@ -90,7 +91,7 @@ static bool warm_up(struct run *run, struct failure *failure)
 		return run_round(run, 4 * RTE_MIN(run->engine->flows, 1u << 26), TH_SYN, failure);
 	if (!run_round(run, run->request->flows, TH_SYN, failure))
 		return false;
-	engine_advance(run->engine, run->engine->now + PROVING_TICKS);
+	run->start -= (double)PROVING_TICKS / TICKS_PER_SECOND;
 	return run_round(run, run->request->flows, TH_ACK, failure);
 }
 
@@ -134,19 +135,6 @@ static bool measure(struct run *run, struct timing *timing, struct failure *fail
 	return true;
 }
 
-static void move_to_last_core(void)
-{
-	cpu_set_t cores;
-	int last = CPU_SETSIZE - 1;
-
-	sched_getaffinity(0, sizeof(cores), &cores);
-	while (last && !CPU_ISSET(last, &cores))
-		last--;
-	CPU_ZERO(&cores);
-	CPU_SET(last, &cores);
-	sched_setaffinity(0, sizeof(cores), &cores);
-}
-
 bool bench_run(struct engine *engine, struct rte_mempool *pool, const struct bench *request,
 	       const struct target *targets, size_t target_count, struct timing *timing, struct failure *failure)
 {
@@ -159,7 +147,8 @@ bool bench_run(struct engine *engine, struct rte_mempool *pool, const struct ben
 	if (rte_pktmbuf_alloc_bulk(pool, burst->mbufs, BURST_SIZE))
 		return failed(failure, "out of packet buffers");
 	burst->count = BURST_SIZE;
-	move_to_last_core();
+	const cpu_set_t allowed = cores_allowed();
+	cores_move_to(cores_last(&allowed));
 	engine_enter(engine, run.worker);
 	const bool done = measure(&run, timing, failure);
 	engine_leave(engine, run.worker);

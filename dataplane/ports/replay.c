@@ -144,16 +144,15 @@ static void join_batch(struct replay_port *port)
 	const uint64_t tick = next->nanoseconds > 0 ? next->nanoseconds / NANOSECONDS_PER_TICK : 0;
 
 	dissect(next->mbuf, &next->dissection);
-	next->identity = flow_hash(0, &next->dissection.flow);
+	next->identity = flow_identity(&next->dissection);
 	ledger_prefetch(port->ledger, next->identity);
 
-	struct burst *burst = &engine->workers[slot_of_hash(next->identity, engine->worker_count)]->burst;
+	struct burst *burst = &engine->workers[worker_of_identity(next->identity, engine->worker_count)]->burst;
 	if (tick > engine->now || burst->count == BURST_SIZE || port->count == BATCH_SIZE ||
 	    port->segments >= BATCH_SEGMENTS) {
 		finish_batch(port);
 		engine_advance(engine, tick);
 	}
-	burst->now = engine->now;
 	burst->mbufs[burst->count] = next->mbuf;
 	next->packet = &burst->packets[burst->count++];
 	port->segments += next->mbuf->nb_segs;

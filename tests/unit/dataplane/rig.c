@@ -7,7 +7,8 @@
 struct rig rig_create(unsigned workers, uint32_t flows)
 {
 	struct failure failure;
-	struct rig rig = {engine_create(workers, flows, &failure), plain_pool_create(workers * BURST_SIZE)};
+	struct rig rig = {engine_create(&(struct store_request){.worker_count = workers, .flows = flows}, &failure),
+			  plain_pool_create(workers * BURST_SIZE)};
 
 	for (unsigned i = 0; i < workers; i++) {
 		struct burst *burst = &rig.engine->workers[i]->burst;

@@ -1,4 +1,5 @@
 #include "control/memory.h"
+#include "dataplane/reports.h"
 #include "tests/unit/dataplane/rig.h"
 
 /* So many services of 10,000 backends each, counted from 10.BLOCK.0.0. The first service is the rig's. */
@@ -36,7 +37,7 @@ static uint64_t packets_reported(struct rig *rig)
 	struct parcel parcel;
 	uint64_t packets = 0;
 
-	assert_true(engine_report(rig->engine, &parcel, &failure));
+	assert_true(report_counters(rig->engine, false, &parcel, &failure));
 	const struct report *report = parcel.bytes;
 	for (uint32_t i = 0; i < report->backend_count; i++)
 		packets += report->backends[i].packets;

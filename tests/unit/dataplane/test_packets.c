@@ -51,13 +51,14 @@ static uint64_t run_odd_packets(enum isa isa)
 	assert_int_equal(rig.engine->isa, isa);
 	rig_commit_text(&rig, services);
 	engine_enter(rig.engine, worker);
-	for (burst->now = 0; burst->now < BURSTS; burst->now++) {
+	for (unsigned tick = 0; tick < BURSTS; tick++) {
 		struct dissection found[BURST_SIZE];
 
 		for (unsigned i = 0; i < BURST_SIZE; i++) {
 			make_odd_packet(burst->mbufs[i]);
 			dissect(burst->mbufs[i], &found[i]);
 		}
+		engine_advance(rig.engine, tick);
 		engine_forward(rig.engine, worker);
 		for (unsigned i = 0; i < BURST_SIZE; i++) {
 			check_agreement(&burst->packets[i], &found[i], rig.engine->snapshot->seed);

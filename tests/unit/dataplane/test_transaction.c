@@ -1,5 +1,5 @@
 #include "control/memory.h"
-#include "dataplane/requests.h"
+#include "dataplane/server.h"
 #include "tests/unit/dataplane/rig.h"
 
 #include <pthread.h>

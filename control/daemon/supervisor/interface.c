@@ -1,0 +1,81 @@
+#include "control/daemon/supervisor/interface.h"
+
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if_arp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static bool ask(const char *name, unsigned long question, struct ifreq *request)
+{
+	const int control = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	snprintf(request->ifr_name, sizeof(request->ifr_name), "%.*s", IFNAMSIZ - 1, name);
+	const bool answered = !ioctl(control, question, request);
+	close(control);
+	return answered;
+}
+
+/* What a driver does not answer stays zero. */
+static void ask_ethtool(const char *name, void *command)
+{
+	ask(name, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
+}
+
+static bool is_ethernet(const char *name)
+{
+	struct ifreq request = {0};
+
+	return ask(name, SIOCGIFHWADDR, &request) && request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
+}
+
+static void describe_queues(const char *name, struct port_setup *port)
+{
+	struct ethtool_channels channels = {.cmd = ETHTOOL_GCHANNELS};
+	struct ethtool_rxfh_indir spreading = {.cmd = ETHTOOL_GRXFHINDIR};
+	struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
+
+	ask_ethtool(name, &channels);
+	ask_ethtool(name, &spreading);
+	ask_ethtool(name, &driver);
+	port->queue_count =
+		channels.combined_count + channels.rx_count ? channels.combined_count + channels.rx_count : 1;
+	port->combined_queues = channels.combined_count && !channels.rx_count;
+	port->spreads_flows = spreading.size > 0;
+	/* A NIC has a bus address, and what it receives has been on a wire; but not a virtual machine's. */
+	port->unfinished_checksums = !strchr(driver.bus_info, ':') || !strcmp(driver.driver, "virtio_net");
+}
+
+bool interface_describe(const char *name, struct port_setup *port, struct failure *failure)
+{
+	struct ifreq request = {0};
+
+	if (!ask(name, SIOCGIFMTU, &request))
+		return failed(failure, "there is no such interface; this machine has %s ('ip link' lists them)",
+			      interface_list().all);
+	if (!is_ethernet(name))
+		return failed(failure, "it is not an Ethernet interface; these are: %s", interface_list().all);
+	port->mtu = request.ifr_mtu;
+	if (port->kind == PORT_KERNEL)
+		describe_queues(name, port);
+	return true;
+}
+
+struct interface_list interface_list(void)
+{
+	struct interface_list list = {"none", "eth0"};
+	struct if_nameindex *interfaces = if_nameindex();
+	size_t length = 0;
+
+	for (const struct if_nameindex *interface = interfaces; interface && interface->if_name; interface++) {
+		if (!is_ethernet(interface->if_name) || length + IFNAMSIZ + 2 > sizeof(list.all))
+			continue;
+		if (!length)
+			snprintf(list.first, sizeof(list.first), "%s", interface->if_name);
+		length += sprintf(list.all + length, "%s%s", length ? ", " : "", interface->if_name);
+	}
+	if (interfaces)
+		if_freenameindex(interfaces);
+	return list;
+}

@@ -1,0 +1,215 @@
+#include "control/daemon/supervisor/supervisor.h"
+
+#include "control/daemon/supervisor/listeners.h"
+#include "control/daemon/supervisor/ports.h"
+#include "control/programs.h"
+#include "control/snapshot/channel.h"
+#include "dataplane/contract/cores.h"
+
+#include <err.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+
+/* In seconds. A process is restarted at once, unless it has died this many times in a row before it was steady. */
+enum { STEADY = 2, QUICK_RESTARTS = 5, RESTART_DELAY = 1, LONGEST_START = 120, LONGEST_STOP = 5 };
+
+struct child {
+	const char *name;
+	pid_t process; /* 0 while there is none */
+	double started;
+	double due;
+	unsigned starts;
+	unsigned early_deaths;
+};
+
+struct supervisor {
+	const struct supervision *supervision;
+	struct listeners listeners;
+	struct node_setup setup;
+	struct channel channel; /* to the data plane, which ends when it closes */
+	struct child dataplane, control;
+	sigset_t signals;
+};
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static bool choose_cores(const struct node *node, struct node_setup *setup, struct failure *failure)
+{
+	const cpu_set_t allowed = cores_allowed();
+
+	setup->cores[0] = cores_last(&allowed);
+	setup->worker_count = node->core_count ? node->core_count : 1;
+	/* An isolated core is not among those allowed, and yet can be had. */
+	for (uint32_t i = 0; i < node->core_count; i++) {
+		setup->cores[i] = node->cores[i];
+		const bool usable = cores_move_to(node->cores[i]);
+		cores_restore(&allowed);
+		if (!usable)
+			return failed(
+				failure,
+				"node.cores names core %u, which this machine does not have, or does not let us use; "
+				"the last that it does is %d",
+				node->cores[i], cores_last(&allowed));
+	}
+	return true;
+}
+
+static bool prepare(struct supervisor *supervisor, struct failure *failure)
+{
+	const struct node *node = supervisor->supervision->node;
+	struct node_setup *setup = &supervisor->setup;
+
+	setup->listener = supervisor->listeners.dataplane;
+	setup->flows = node->flows;
+	snprintf(setup->files, sizeof(setup->files), "%s", supervisor->listeners.path);
+	for (; setup->eal_count < node->eal_count; setup->eal_count++)
+		snprintf(setup->eal[setup->eal_count], sizeof(*setup->eal), "%s", node->eal[setup->eal_count]);
+	return choose_cores(node, setup, failure) && ports_prepare(node, setup, failure);
+}
+
+static void note_start(struct child *child, pid_t process)
+{
+	child->process = process;
+	child->started = seconds();
+	child->due = child->started + RESTART_DELAY;
+	child->starts++;
+}
+
+static bool start_dataplane(struct supervisor *supervisor, struct failure *failure)
+{
+	const struct node_setup *setup = &supervisor->setup;
+	int files[3 + MAX_PORTS] = {setup->listener, setup->steering, setup->unheard};
+	struct channel *channel = &supervisor->channel;
+
+	for (unsigned i = 0; i < setup->port_count; i++)
+		files[3 + i] = setup->ports[i].tap;
+	channel_close(channel);
+	const struct launch launch = {.files = files, .file_count = 3 + setup->port_count, .apart = true};
+	note_start(&supervisor->dataplane,
+		   start_dataplane_program(launch, supervisor->supervision->verbose, &channel->socket, failure));
+	if (!supervisor->dataplane.process)
+		return false;
+	setsockopt(channel->socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){LONGEST_START}, sizeof(struct timeval));
+	if (channel_ask(channel, MESSAGE_OPEN_PORTS, setup, sizeof(*setup), NO_ATTACHMENT, failure))
+		return true;
+	kill(supervisor->dataplane.process, SIGKILL);
+	waitpid(supervisor->dataplane.process, NULL, 0);
+	supervisor->dataplane.process = 0;
+	return false;
+}
+
+static bool start_control(struct supervisor *supervisor, struct failure *failure)
+{
+	const struct supervision *supervision = supervisor->supervision;
+	const char *arguments[] = {supervisor->control.name,
+				   "--config",
+				   supervision->config_path,
+				   "--socket",
+				   supervision->socket,
+				   supervisor->control.starts ? NULL : "--first",
+				   NULL};
+	const struct launch launch = {.input = supervisor->listeners.control, .apart = true};
+
+	note_start(&supervisor->control, start_program(arguments, launch, failure));
+	return supervisor->control.process;
+}
+
+/* Returns false if the child has refused to start the first time, which trying again would not mend. */
+static bool reap(struct child *child)
+{
+	int status;
+
+	if (!child->process || waitpid(child->process, &status, WNOHANG) <= 0)
+		return true;
+	child->process = 0;
+	child->early_deaths = seconds() - child->started < STEADY ? child->early_deaths + 1 : 0;
+	if (child->starts == 1 && WIFEXITED(status) && WEXITSTATUS(status))
+		return false;
+	if (WIFEXITED(status))
+		warnx("%s has exited with status %d; restarting it", child->name, WEXITSTATUS(status));
+	else
+		warnx("%s has died (%s); restarting it", child->name, strsignal(WTERMSIG(status)));
+	/* One that was killed has not shown that it cannot run. */
+	if (child->early_deaths <= QUICK_RESTARTS || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL))
+		child->due = 0;
+	return true;
+}
+
+static bool is_due(const struct child *child)
+{
+	return !child->process && child->due <= seconds();
+}
+
+static bool watch(struct supervisor *supervisor)
+{
+	const struct timespec pause = {.tv_nsec = 100000000};
+	struct failure failure;
+
+	for (;;) {
+		const bool both = supervisor->dataplane.process && supervisor->control.process;
+		const int signal = sigtimedwait(&supervisor->signals, NULL, both ? NULL : &pause);
+
+		if (signal == SIGTERM || signal == SIGINT)
+			return true;
+		if (signal == SIGHUP && supervisor->control.process)
+			kill(supervisor->control.process, SIGHUP);
+		if (!reap(&supervisor->dataplane) || !reap(&supervisor->control))
+			return false;
+		if (is_due(&supervisor->control) && !start_control(supervisor, &failure))
+			warnx("%s; trying again", failure.text);
+		if (is_due(&supervisor->dataplane) && !start_dataplane(supervisor, &failure))
+			warnx("%s; trying again", failure.text);
+	}
+}
+
+static void await_end(const struct child *child)
+{
+	for (const double limit = seconds() + LONGEST_STOP; child->process && !waitpid(child->process, NULL, WNOHANG);
+	     usleep(2000))
+		if (seconds() > limit)
+			kill(child->process, SIGKILL);
+}
+
+/* The control plane first, so that what it announces is withdrawn while packets are still forwarded. */
+static void stop(struct supervisor *supervisor)
+{
+	if (supervisor->control.process)
+		kill(supervisor->control.process, SIGTERM);
+	await_end(&supervisor->control);
+	channel_close(&supervisor->channel);
+	await_end(&supervisor->dataplane);
+	listeners_remove(&supervisor->listeners);
+}
+
+bool supervise(const struct supervision *supervision, struct failure *failure)
+{
+	static struct supervisor supervisor = {
+		.channel.socket = -1, .dataplane.name = "halbach-dataplane", .control.name = "halbach-control"};
+
+	supervisor.supervision = supervision;
+	sigemptyset(&supervisor.signals);
+	for (const int *signal = (const int[]){SIGTERM, SIGINT, SIGHUP, SIGCHLD, 0}; *signal; signal++)
+		sigaddset(&supervisor.signals, *signal);
+	sigprocmask(SIG_BLOCK, &supervisor.signals, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	/* A log that nobody reads any more is no reason to stop forwarding. */
+	signal(SIGPIPE, SIG_IGN);
+	if (!listeners_open(&supervisor.listeners, supervision->socket, failure))
+		return false;
+	bool ran = prepare(&supervisor, failure) && start_dataplane(&supervisor, failure) &&
+		   start_control(&supervisor, failure);
+	if (ran) {
+		*failure->text = '\0';
+		ran = watch(&supervisor);
+	}
+	stop(&supervisor);
+	return ran;
+}

@@ -1,0 +1,168 @@
+#include "dataplane/eal.h"
+
+#include "dataplane/contract/cores.h"
+
+#include <glob.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_log.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MOST_ARGUMENTS = 16 + 2 * MAX_PORTS + MAX_EAL_ARGUMENTS };
+
+static int real_stderr = -1;
+
+void eal_hush(void)
+{
+	const int log = memfd_create("log", MFD_CLOEXEC);
+
+	real_stderr = dup(STDERR_FILENO);
+	dup2(log, STDERR_FILENO);
+	dup2(log, STDOUT_FILENO);
+	close(log);
+}
+
+void eal_unhush(struct failure *failure)
+{
+	char tail[400] = {0};
+
+	if (real_stderr < 0)
+		return;
+	const off_t size = lseek(STDERR_FILENO, 0, SEEK_END), most = sizeof(tail) - 1;
+	/* Less the last newline. */
+	if (failure &&
+	    pread(STDERR_FILENO, tail, size - 1 < most ? size - 1 : most, size - 1 < most ? 0 : size - 1 - most) > 0) {
+		const struct failure cause = *failure;
+		const char *newline = strrchr(tail, '\n');
+
+		failure_set(failure, "%.500s (DPDK's last words were \"%s\"; --verbose shows all)", cause.text,
+			    newline ? newline + 1 : tail);
+	}
+	dup2(real_stderr, STDERR_FILENO);
+	dup2(real_stderr, STDOUT_FILENO);
+	close(real_stderr);
+	real_stderr = -1;
+	rte_openlog_stream(fopen("/dev/null", "we"));
+}
+
+static size_t free_hugepage_bytes(void)
+{
+	static const char folder[] = "/sys/kernel/mm/hugepages/hugepages-";
+	size_t bytes = 0;
+	glob_t files;
+
+	if (glob("/sys/kernel/mm/hugepages/hugepages-*kB/free_hugepages", 0, NULL, &files))
+		return 0;
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		FILE *file = fopen(files.gl_pathv[i], "re");
+		char count[32] = "0";
+
+		if (file && fgets(count, sizeof(count), file))
+			bytes += strtoul(count, NULL, 10) * strtoul(files.gl_pathv[i] + sizeof(folder) - 1, NULL, 10)
+				 << 10;
+		if (file)
+			fclose(file);
+	}
+	globfree(&files);
+	return bytes;
+}
+
+static bool has_argument(const struct node_setup *setup, const char *start)
+{
+	for (unsigned i = 0; i < setup->eal_count; i++)
+		if (!strncmp(setup->eal[i], start, strlen(start)))
+			return true;
+	return false;
+}
+
+struct command_line {
+	int count;
+	char *words[MOST_ARGUMENTS];
+	char lcores[16 * (MAX_WORKERS + 1)];
+	char megabytes[24];
+};
+
+static void add(struct command_line *line, const char *word)
+{
+	line->words[line->count++] = (char *)word;
+}
+
+/* Returns the cores that no worker has, or all if none is left. */
+static cpu_set_t add_cores(struct command_line *line, const struct node_setup *setup)
+{
+	const cpu_set_t allowed = cores_allowed();
+	cpu_set_t others = allowed;
+
+	for (unsigned i = 0; i < setup->worker_count; i++)
+		CPU_CLR(setup->cores[i], &others);
+	if (!CPU_COUNT(&others))
+		others = allowed;
+	char *end = line->lcores + sprintf(line->lcores, "0@%d", cores_last(&others));
+	for (unsigned i = 0; i < setup->worker_count; i++)
+		end += sprintf(end, ",%u@%u", i + 1, setup->cores[i]);
+	add(line, "--lcores");
+	add(line, line->lcores);
+	return others;
+}
+
+/* Returns the first PCI port, or NULL. Other ports are probed later, one at a time. */
+static const char *add_devices(struct command_line *line, const struct node_setup *setup)
+{
+	const char *first = NULL;
+
+	for (const struct port_setup *port = setup->ports; port < setup->ports + setup->port_count; port++) {
+		if (port->kind != PORT_PCI)
+			continue;
+		add(line, "-a");
+		add(line, port->name);
+		first = first ? first : port->name;
+	}
+	if (!first && !has_argument(setup, "-a") && !has_argument(setup, "--allow"))
+		add(line, "--no-pci");
+	return first;
+}
+
+static bool add_memory(struct command_line *line, const struct node_setup *setup, size_t bytes, const char *pci_port,
+		       struct failure *failure)
+{
+	const size_t available = free_hugepage_bytes(), megabytes = (bytes >> 20) + 1;
+
+	if (available >= bytes && !has_argument(setup, "--no-huge")) {
+		/* This needs no hugetlbfs mount, and leaves no file behind. */
+		add(line, "--in-memory");
+		add(line, "--single-file-segments");
+		return true;
+	}
+	if (pci_port && !has_argument(setup, "--no-huge"))
+		return failed(failure,
+			      "port %s needs %zu MB of hugepages, and %zu MB are free; reserve more with: "
+			      "sysctl vm.nr_hugepages=$(($(cat /proc/sys/vm/nr_hugepages) + %zu))",
+			      pci_port, megabytes, available >> 20, (megabytes - (available >> 20)) / 2 + 1);
+	snprintf(line->megabytes, sizeof(line->megabytes), "-m%zu", megabytes);
+	add(line, "--no-huge");
+	add(line, "--no-shconf");
+	add(line, line->megabytes);
+	return true;
+}
+
+bool eal_start(const struct node_setup *setup, size_t bytes, struct failure *failure)
+{
+	static struct command_line line = {2, {"halbach-dataplane", "--no-telemetry"}};
+	const cpu_set_t others = add_cores(&line, setup);
+
+	if (!add_memory(&line, setup, bytes, add_devices(&line, setup), failure))
+		return false;
+	for (unsigned i = 0; i < setup->eal_count; i++)
+		add(&line, setup->eal[i]);
+	/* DPDK makes a run-time folder that it then has no use for, unless it cannot. */
+	setenv("RUNTIME_DIRECTORY", "/dev/null", true);
+	rte_openlog_stream(stderr);
+	if (rte_eal_init(line.count, line.words) < 0)
+		return failed(failure, "DPDK did not start: %s%s", rte_strerror(rte_errno),
+			      setup->eal_count ? "; check node.eal" : "");
+	cores_restore(&others);
+	return true;
+}

@@ -1,0 +1,98 @@
+#include "dataplane/ports/delivery.h"
+
+static void drop_instead(struct worker *worker, unsigned place, enum verdict verdict)
+{
+	const struct packet *packet = &worker->burst.packets[place];
+	struct counters *counters = &worker->counters;
+
+	if (packet->notes.verdict == VERDICT_FORWARDED) {
+		counters->backends[packet->number].packets--;
+		counters->backends[packet->number].bytes -= packet->length;
+	}
+	counters->verdicts[packet->notes.verdict]--;
+	counters->verdicts[verdict]++;
+	rte_pktmbuf_free(worker->burst.mbufs[place]);
+}
+
+/* Returns how many were taken. */
+static unsigned send_on(const struct port *port, const struct worker *worker, struct rte_mbuf **mbufs, unsigned count)
+{
+	if (worker->index >= port->queue_count)
+		return rte_ring_enqueue_burst(port->from_workers, (void **)mbufs, count, NULL);
+	const struct queue queue = port->queues[worker->index];
+	unsigned sent = 0;
+
+	/* A driver may take only so many in one call. */
+	for (unsigned taken = 1; taken && sent < count; sent += taken)
+		taken = rte_eth_tx_burst(queue.device, queue.number, mbufs + sent, count - sent);
+	return sent;
+}
+
+static void send_share(const struct fabric *fabric, struct worker *worker, unsigned port)
+{
+	const struct burst *burst = &worker->burst;
+	struct rte_mbuf *mbufs[BURST_SIZE];
+	uint8_t places[BURST_SIZE];
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < burst->count; i++) {
+		if (burst->packets[i].notes.verdict == VERDICT_FORWARDED && burst->packets[i].tunnel->port == port) {
+			places[count] = i;
+			mbufs[count++] = burst->mbufs[i];
+		}
+	}
+	for (unsigned i = count ? send_on(&fabric->ports[port], worker, mbufs, count) : 0; i < count; i++)
+		drop_instead(worker, places[i], VERDICT_SEND_FULL);
+}
+
+void deliver_burst(struct poller *poller)
+{
+	const struct fabric *fabric = poller->fabric;
+	struct worker *worker = poller->worker;
+	struct burst *burst = &worker->burst;
+
+	if (likely(fabric->port_count == 1 && burst->forwarded == burst->count)) {
+		for (unsigned i = send_on(fabric->ports, worker, burst->mbufs, burst->count); i < burst->count; i++)
+			drop_instead(worker, i, VERDICT_SEND_FULL);
+		return;
+	}
+	for (unsigned port = 0; port < fabric->port_count; port++)
+		send_share(fabric, worker, port);
+	for (unsigned i = 0; i < burst->count; i++) {
+		const enum verdict verdict = burst->packets[i].notes.verdict;
+		struct rte_mbuf *mbuf = burst->mbufs[i];
+
+		if (verdict_is_drop(verdict))
+			rte_pktmbuf_free(mbuf);
+		else if (verdict == VERDICT_PASSED &&
+			 (fabric->ports[mbuf->port].setup->tap < 0 || rte_ring_enqueue(fabric->to_kernel, mbuf)))
+			drop_instead(worker, i, VERDICT_KERNEL_FULL);
+	}
+}
+
+/* What the port does not take waits, so that the ring fills and the sender, who can count it, drops. */
+static bool relay(const struct port *port, const struct worker *worker, struct rte_ring *ring, struct backlog *backlog)
+{
+	if (backlog->first == backlog->end) {
+		backlog->first = 0;
+		backlog->end = rte_ring_dequeue_burst(ring, (void **)backlog->mbufs, BURST_SIZE, NULL);
+	}
+	const unsigned sent = send_on(port, worker, backlog->mbufs + backlog->first, backlog->end - backlog->first);
+	backlog->first += sent;
+	return sent;
+}
+
+bool deliver_waiting(struct poller *poller)
+{
+	bool busy = false;
+
+	for (unsigned i = 0; i < poller->fabric->port_count; i++) {
+		const struct port *port = &poller->fabric->ports[i];
+
+		if (port->from_workers)
+			busy |= relay(port, poller->worker, port->from_workers, &poller->from_workers[i]);
+		if (port->from_kernel)
+			busy |= relay(port, poller->worker, port->from_kernel, &poller->from_kernel[i]);
+	}
+	return busy;
+}

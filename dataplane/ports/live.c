@@ -1,0 +1,159 @@
+#include "dataplane/ports/live.h"
+
+#include "dataplane/eal.h"
+#include "dataplane/ports/pools.h"
+#include "dataplane/ports/steering.h"
+#include "dataplane/ports/tap.h"
+
+#include <err.h>
+
+struct live {
+	struct node_setup setup;
+	struct fabric fabric;
+	struct tap_thread taps;
+	uint64_t steered; /* a hash of the listens that the XDP programs know */
+	struct poller pollers[MAX_WORKERS];
+};
+
+static bool probe_ports(struct live *live, struct failure *failure)
+{
+	struct fabric *fabric = &live->fabric;
+
+	while (fabric->port_count < live->setup.port_count) {
+		struct port *port = &fabric->ports[fabric->port_count];
+
+		port->setup = &live->setup.ports[fabric->port_count++];
+		if (port->setup->kind == PORT_KERNEL ? !af_xdp_probe(port, failure)
+						     : !device_probe(port, live->setup.worker_count, failure))
+			return failed_in_port(failure, port->setup);
+		/* A flow must meet the same worker on whichever port and queue it comes. */
+		if (!port->spreading || port->spreading != fabric->ports[0].spreading ||
+		    port->queue_count < live->setup.worker_count)
+			fabric->spreads_in_software = live->setup.worker_count > 1;
+	}
+	return true;
+}
+
+static bool start_ports(struct live *live, struct failure *failure)
+{
+	struct fabric *fabric = &live->fabric;
+
+	for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++)
+		if (!port_start(port, failure))
+			return failed_in_port(failure, port->setup);
+	return true;
+}
+
+static bool create_engine(struct live *live, struct failure *failure)
+{
+	struct fabric *fabric = &live->fabric;
+	const bool in_hardware = live->setup.worker_count > 1 && !fabric->spreads_in_software;
+	const struct store_request request = {live->setup.files, in_hardware ? fabric->ports[0].spreading : 0,
+					      live->setup.worker_count, live->setup.flows, live->setup.cores};
+
+	fabric->engine = engine_create(&request, failure);
+	if (!fabric->engine)
+		return false;
+	fabric->engine->ports.count = fabric->port_count;
+	for (unsigned i = 0; i < fabric->port_count; i++)
+		fabric->engine->ports.macs[i] = fabric->ports[i].mac;
+	live_keep_time(live);
+	return true;
+}
+
+struct live *live_open(const struct node_setup *setup, bool verbose, struct failure *failure)
+{
+	static struct live live;
+
+	if (!setup->worker_count || setup->worker_count > MAX_WORKERS || !setup->port_count ||
+	    setup->port_count > MAX_PORTS || setup->eal_count > MAX_EAL_ARGUMENTS) {
+		failure_set(failure, "the node's settings are out of range");
+		return NULL;
+	}
+	live.setup = *setup;
+	if (!verbose)
+		eal_hush();
+	const bool started = eal_start(&live.setup, pools_estimate_bytes(setup), failure) &&
+			     probe_ports(&live, failure) && pools_create(&live.fabric, setup, failure) &&
+			     start_ports(&live, failure);
+	eal_unhush(started ? NULL : failure);
+	live.taps = (struct tap_thread){live.fabric.ports, live.fabric.port_count, live.fabric.to_kernel};
+	return started && create_engine(&live, failure) && tap_start(&live.taps, failure) ? &live : NULL;
+}
+
+void live_close(struct live *live)
+{
+	if (!live)
+		return;
+	__atomic_store_n(&live->fabric.running, false, __ATOMIC_RELAXED);
+	rte_eal_mp_wait_lcore();
+	tap_stop(&live->taps);
+	for (unsigned i = 0; i < live->fabric.port_count; i++)
+		port_stop(&live->fabric.ports[i]);
+}
+
+struct engine *live_engine(const struct live *live)
+{
+	return live->fabric.engine;
+}
+
+static void steer(struct live *live)
+{
+	const struct listen_index *listens = live->fabric.engine->snapshot->listens;
+	struct failure failure;
+
+	if (live->setup.steering < 0)
+		return;
+	const uint64_t hash = XXH3_64bits(listens, listen_index_size(listens->entry_bits, listens->range_count));
+	if (hash == live->steered)
+		return;
+	if (steering_follow(live->setup.steering, listens, &failure))
+		live->steered = hash;
+	else
+		warnx("%s", failure.text);
+}
+
+void live_follow_snapshot(struct live *live)
+{
+	if (!live->fabric.running) {
+		live->fabric.running = true;
+		for (unsigned i = 0; i < live->setup.worker_count; i++) {
+			live->pollers[i] = (struct poller){&live->fabric, live->fabric.engine->workers[i]};
+			rte_eal_remote_launch(poller_run, &live->pollers[i], i + 1);
+		}
+	}
+	steer(live);
+}
+
+void live_keep_time(struct live *live)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_BOOTTIME, &time);
+	const uint64_t now = time.tv_sec * TICKS_PER_SECOND + time.tv_nsec / (NS_PER_S / TICKS_PER_SECOND);
+	if (now == live->fabric.engine->now)
+		return;
+	engine_advance(live->fabric.engine, now);
+	for (unsigned i = 0; i < live->fabric.port_count; i++)
+		tap_follow_link(&live->fabric.ports[i]);
+}
+
+void live_describe(const struct live *live, struct dataplane_status *status)
+{
+	status->hugepages = rte_eal_has_hugepages();
+	status->spreads_in_software = live->fabric.spreads_in_software;
+	status->port_count = live->fabric.port_count;
+	for (unsigned i = 0; i < live->fabric.port_count; i++) {
+		const struct port *port = &live->fabric.ports[i];
+
+		status->ports[i] = (struct port_status){port->mac, port_link_is_up(port), port->queue_count};
+	}
+}
+
+void live_report(const struct live *live, struct report *report)
+{
+	for (unsigned i = 0; i < live->fabric.port_count; i++)
+		port_add_losses(&live->fabric.ports[i], report->verdicts);
+	if (live->setup.unheard >= 0)
+		report->verdicts[VERDICT_RESTARTING] += steering_unheard(live->setup.unheard);
+}

@@ -1,0 +1,10 @@
+/* The mbufs and rings of live ports, sized so that every queue and ring can be full at once. For the main thread. */
+#pragma once
+
+#include "dataplane/ports/poller.h"
+
+/* At most what DPDK will be asked for. It is needed before the ports can say how many queues they have. */
+size_t pools_estimate_bytes(const struct node_setup *setup);
+
+/* Gives each port the pool of its NUMA node, and makes the rings that the fabric needs. */
+bool pools_create(struct fabric *fabric, const struct node_setup *setup, struct failure *failure);

@@ -1,0 +1,9 @@
+/* Reads the workers' counters and flow tables while they run. For the main thread, once there is a snapshot. */
+#pragma once
+
+#include "dataplane/engine.h"
+
+/* Fills a new parcel with a struct report. */
+bool report_counters(struct engine *engine, bool count_flows, struct parcel *parcel, struct failure *failure);
+
+struct tracking report_flow(const struct engine *engine, const struct flow *flow);
