@@ -131,6 +131,11 @@ uint64_t number_field(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+bool flag_field(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
 uint64_t greatest_field(json_t *objects, const char *key)
 {
 	uint64_t greatest = 0;

@@ -1,5 +1,4 @@
-#include "control/cli/commands.h"
-#include "control/cli/output.h"
+#include "control/cli/client.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/offline.h"
 
@@ -48,26 +47,44 @@ static int print_answer(const struct invocation *invocation, json_t *answer)
 	return EXIT_SUCCESS;
 }
 
+/* NULL once it has printed the file's mistakes. */
+static json_t *ask_file(const char *path, const char *name, bool slots)
+{
+	struct config *config = load_config(path);
+	struct failure failure;
+
+	if (!config)
+		return NULL;
+
+	const struct service *service = require_service(config, name, &failure);
+	struct situation situation = offline_situation(config);
+	json_t *answer = service ? answer_table(&situation, service, slots) : make_refusal(failure.text);
+
+	offline_situation_free(&situation);
+	config_free(config);
+	return answer;
+}
+
 static int run(const struct invocation *invocation)
 {
-	struct failure failure;
-	struct config *config;
-	int status = load_config_option(invocation, &config);
+	const char *path = option_value(invocation, &config_option);
+	const bool slots = option_value(invocation, &slots_option);
+	int status = check_one_source(invocation);
 
 	if (status)
 		return status;
-	const struct service *service = require_service(config, invocation->operands[0], &failure);
-	if (service) {
-		struct situation situation = offline_situation(config);
-		json_t *answer = answer_table(&situation, service, option_value(invocation, &slots_option));
 
-		status = print_answer(invocation, answer);
-		json_decref(answer);
-		offline_situation_free(&situation);
-	} else {
-		status = refuse("%s", failure.text);
-	}
-	config_free(config);
+	json_t *answer = path ? ask_file(path, invocation->operands[0], slots)
+			      : ask_daemon(invocation, "table",
+					   json_pack("{so sb}", "service", json_operand(invocation, 0), "slots", slots),
+					   QUESTION_PATIENCE);
+
+	if (!answer)
+		return EXIT_FAILURE;
+	if (is_refusal(answer))
+		return show_answer(invocation, answer, NULL);
+	status = print_answer(invocation, answer);
+	json_decref(answer);
 	return status;
 }
 
@@ -77,9 +94,10 @@ const struct command table_command = {
 	.least_operands = 1,
 	.most_operands = 1,
 	.summary = "show a service's table: each backend's share, and a fingerprint",
-	.details = "Two balancers with the same fingerprint send each new flow to the same backend.\n",
-	.examples = "halbach table -c halbach.yaml web\n"
+	.details = "Without -c it shows the daemon's live table.\n"
+		   "Two balancers with the same fingerprint send each new flow to the same backend.\n",
+	.examples = "halbach table web\n"
 		    "halbach table -c halbach.yaml web --slots | sort | uniq -c\n",
-	.options = {&config_option, &slots_option, &json_option},
+	.options = {&config_option, &slots_option, &socket_option, &json_option},
 	.run = run,
 };

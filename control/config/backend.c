@@ -120,6 +120,15 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(((const struct backend *)left)->name, ((const struct backend *)right)->name);
 }
 
+const struct backend *service_find_backend(const struct service *service, const char *name)
+{
+	const struct backend wanted = {.name = (char *)name};
+
+	if (!service->backend_count)
+		return NULL;
+	return bsearch(&wanted, service->backends, service->backend_count, sizeof(wanted), compare_names);
+}
+
 void read_backends(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	struct service *service = owner;

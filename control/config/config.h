@@ -113,4 +113,6 @@ void config_free(struct config *config);
 void mistakes_free(struct mistakes *mistakes);
 
 const struct service *config_find_service(const struct config *config, const char *name);
+const struct backend *service_find_backend(const struct service *service, const char *name);
+const char *announce_name(enum announce announce);
 const char *backend_state_name(enum backend_state state);

@@ -154,6 +154,19 @@ bool parse_endpoint(const char *text, struct address *address, uint16_t *port, s
 	return parsed;
 }
 
+bool parse_flow(const char *const *words, struct flow *flow, struct failure *failure)
+{
+	if (!parse_protocol(words[0], &flow->protocol, failure) ||
+	    !parse_endpoint(words[1], &flow->source, &flow->source_port, failure) ||
+	    !parse_endpoint(words[2], &flow->destination, &flow->destination_port, failure))
+		return false;
+	if (flow->protocol == PROTOCOL_ANY)
+		return failed(failure, "a flow has one protocol: tcp, udp or sctp");
+	if (flow->source.family != flow->destination.family)
+		return failed(failure, "the two addresses must both be IPv4 or both be IPv6");
+	return true;
+}
+
 static bool parse_ports(char *text, struct listen *listen, struct failure *failure)
 {
 	if (strchr(text, ','))

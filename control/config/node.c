@@ -102,6 +102,11 @@ static const char *announce_word(unsigned index)
 	return (const char *const[]){"off", "arp", NULL}[index];
 }
 
+const char *announce_name(enum announce announce)
+{
+	return announce_word(announce);
+}
+
 static const struct key keys[] = {
 	{"ports", "kernel interfaces, PCI addresses or DPDK virtual devices", read_ports, .write = write_ports,
 	 .needs_restart = true},

@@ -3,6 +3,7 @@
 
 #include "control/config/config.h"
 #include "dataplane/contract/failure.h"
+#include "dataplane/contract/flow.h"
 
 /* A whole number from least to most. */
 bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number, struct failure *failure);
@@ -44,6 +45,9 @@ struct mac_text mac_text(const struct ether_addr *mac);
 
 /* 198.51.100.7:40000 or [2001:db8::7]:40000. */
 bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure);
+
+/* Three words: the protocol, the client's endpoint and the service's. */
+bool parse_flow(const char *const *words, struct flow *flow, struct failure *failure);
 
 bool parse_listen(const char *text, struct listen *listen, struct failure *failure);
 

@@ -1,5 +1,6 @@
 #include "control/snapshot/answers.h"
 
+#include "control/config/notation.h"
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/memory.h"
@@ -25,6 +26,63 @@ const struct service *require_service(const struct config *config, const char *n
 	else
 		failure_set(failure, "there is no service %s", quote(name).text);
 	return NULL;
+}
+
+const struct backend *backend_called(const struct service *service, const char *name)
+{
+	const struct backend *backend = service_find_backend(service, name);
+	struct address address;
+
+	if (backend || !address_parse(name, &address))
+		return backend;
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		if (!address_compare(&service->backends[i].address, &address))
+			return &service->backends[i];
+	return NULL;
+}
+
+const struct backend *require_backend(const struct service *service, const char *name, struct failure *failure)
+{
+	const struct backend *backend = backend_called(service, name);
+	struct suggestion suggestion = {.typed = name};
+
+	if (backend)
+		return backend;
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		suggestion_offer(&suggestion, service->backends[i].name);
+	if (suggestion.nearest)
+		failure_set(failure, "the service %s has no backend %s; did you mean %s?", quote(service->name).text,
+			    quote(name).text, quote(suggestion.nearest).text);
+	else
+		failure_set(failure, "the service %s has no backend %s", quote(service->name).text, quote(name).text);
+	return NULL;
+}
+
+static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
+{
+	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
+	const uint64_t settings[] = {service_table_id(&table).low64, service->forward, service->gue_port};
+	uint64_t hash = XXH3_64bits(settings, sizeof(settings)), sum = 0;
+
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		hash = XXH3_64bits_withSeed(&service->backends[i].address, sizeof(struct address), hash);
+	/* A sum, as the order of the listens means nothing. */
+	for (uint32_t i = 0; i < service->listen_count; i++) {
+		const struct listen_text listen = listen_text(&service->listens[i]);
+
+		sum += XXH3_64bits_withSeed(listen.text, strlen(listen.text), hash);
+	}
+	service_table_free(&table);
+	return sum;
+}
+
+uint64_t situation_fingerprint(const struct situation *situation)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t i = 0; i < situation->config->service_count; i++)
+		sum += service_fingerprint(situation, &situation->config->services[i]);
+	return sum;
 }
 
 json_t *json_hexadecimal(uint64_t number)

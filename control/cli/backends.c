@@ -1,0 +1,80 @@
+#include "control/cli/client.h"
+#include "control/config/notation.h"
+#include "control/config/text.h"
+
+#include <stdlib.h>
+
+static struct word_list explain(const json_t *backend)
+{
+	const json_t *word = json_object_get(backend, "operator"), *configured = json_object_get(backend, "configured");
+	struct word_list why = {0};
+	struct short_text text;
+
+	if (json_object_get(word, "state"))
+		word_list_add(&why, "by the operator");
+	if (json_object_get(word, "weight")) {
+		snprintf(text.text, sizeof(text.text), "the operator's weight in place of %lu",
+			 number_field(configured, "weight"));
+		word_list_add(&why, text.text);
+	}
+	if (json_object_get(backend, "drain_seconds")) {
+		const uint64_t seconds = number_field(backend, "drain_seconds");
+
+		snprintf(text.text, sizeof(text.text), "its flows move in %s", duration_text(seconds).text);
+		word_list_add(&why, seconds ? text.text : "past its drain_timeout");
+	}
+	if (*text_field(backend, "reason"))
+		word_list_add(&why, text_field(backend, "reason"));
+	return why;
+}
+
+static void add_service(struct grid *grid, const char *service, json_t *backends)
+{
+	const char **names = keys_in_order(backends);
+
+	for (const char **name = names; *name; name++) {
+		const json_t *backend = json_object_get(backends, *name);
+
+		grid_add(grid, "%s", service);
+		grid_add(grid, "%s", *name);
+		grid_add(grid, "%s", text_field(backend, "address"));
+		grid_add(grid, "%s", text_field(backend, "state"));
+		grid_add(grid, "%lu", number_field(backend, "weight"));
+		grid_add(grid, "%lu", number_field(backend, "effective_weight"));
+		grid_add(grid, "%s", counter_field(backend, "flows").text);
+		grid_add(grid, "%s", counter_field(backend, "packets").text);
+		grid_add(grid, "%s", explain(backend).text);
+	}
+	free(names);
+}
+
+static void print_backends(json_t *answer)
+{
+	struct grid grid = grid_start((const char *const[]){"SERVICE", "BACKEND", "ADDRESS", "STATE", ">WEIGHT",
+							    ">EFFECTIVE", ">FLOWS", ">PACKETS", "", NULL});
+	const char **services = keys_in_order(answer);
+
+	for (const char **service = services; *service; service++)
+		add_service(&grid, *service, json_object_get(answer, *service));
+	grid_print(&grid, stdout, 0);
+	free(services);
+}
+
+static int run(const struct invocation *invocation)
+{
+	json_t *arguments = json_pack("{so*}", "service", json_operand(invocation, 0));
+
+	return show_answer(invocation, ask_daemon(invocation, "backends", arguments, QUESTION_PATIENCE),
+			   print_backends);
+}
+
+const struct command backends_command = {
+	.name = "backends",
+	.operands = "[SERVICE]",
+	.most_operands = 1,
+	.summary = "list the backends: each one's state and why, its weight and its traffic",
+	.examples = "halbach backends\n"
+		    "halbach backends web --json\n",
+	.options = {&socket_option, &json_option},
+	.run = run,
+};

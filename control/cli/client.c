@@ -1,0 +1,171 @@
+#include "control/cli/client.h"
+
+#include "control/config/notation.h"
+#include "control/daemon/protocol.h"
+#include "control/snapshot/answers.h"
+
+#include <stdlib.h>
+
+const struct command_option socket_option = {"socket", 0, "PATH",
+					     "the daemon's; by default $HALBACH_SOCKET, or " DEFAULT_SOCKET};
+const struct command_option force_option = {"force", 0, NULL, "do it even though connections would break"};
+
+static const char *socket_path(const struct invocation *invocation)
+{
+	const char *given = option_value(invocation, &socket_option), *inherited = getenv("HALBACH_SOCKET");
+
+	return given ? given : inherited && *inherited ? inherited : DEFAULT_SOCKET;
+}
+
+static bool connect_to(int socket, const char *path, struct failure *failure)
+{
+	struct sockaddr_un address = {AF_UNIX};
+
+	if (!*path || strlen(path) >= sizeof(address.sun_path))
+		return failed(failure, "the path of a socket has from 1 to %zu bytes", sizeof(address.sun_path) - 1);
+	memcpy(address.sun_path, path, strlen(path));
+	if (!connect(socket, (struct sockaddr *)&address, sizeof(address)))
+		return true;
+	if (errno == ENOENT || errno == ECONNREFUSED)
+		return failed(failure,
+			      "no balancer is running at %s; start one with 'halbach run -c FILE', or name its socket "
+			      "with --socket or $HALBACH_SOCKET",
+			      path);
+	if (errno == EACCES)
+		return failed(failure,
+			      "permission denied for %s, which is for its owner and group alone; use sudo, or join "
+			      "that group",
+			      path);
+	return failed(failure, "cannot connect to %s: %s", path,
+		      errno == EAGAIN ? "the balancer does not answer" : strerror(errno));
+}
+
+struct source {
+	int socket;
+	int error;
+};
+
+static size_t receive(void *buffer, size_t room, void *context)
+{
+	struct source *source = context;
+	const ssize_t count = TEMP_FAILURE_RETRY(recv(source->socket, buffer, room, 0));
+
+	/* The daemon resets the connection, after its answer, if it has not read all that was sent. */
+	source->error = count < 0 && errno != ECONNRESET ? errno : 0;
+	return count < 0 ? 0 : count;
+}
+
+static json_t *converse(int socket, const char *line, const char *attached, size_t size, int *error)
+{
+	struct source source = {socket};
+	const bool sent =
+		send_all(socket, line, strlen(line)) && send_all(socket, "\n", 1) && send_all(socket, attached, size);
+
+	if (!sent && errno == EAGAIN) {
+		*error = errno;
+		return NULL;
+	}
+
+	json_t *answer = json_load_callback(receive, &source, 0, NULL);
+
+	*error = source.error;
+	return answer;
+}
+
+json_t *ask_daemon_with(const struct invocation *invocation, const char *request, json_t *arguments,
+			enum patience patience, const char *attached, size_t size)
+{
+	const struct timeval limit = {patience};
+	const char *path = socket_path(invocation);
+	const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct failure failure;
+	json_t *answer = NULL;
+	int error;
+
+	json_object_update_new(arguments, json_pack("{si ss sI}", "version", PROTOCOL_VERSION, "command", request,
+						    "attached", (json_int_t)size));
+
+	char *line = json_dumps(arguments, JSON_COMPACT);
+
+	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
+	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+	if (connect_to(connection, path, &failure) && !(answer = converse(connection, line, attached, size, &error)))
+		failure_set(&failure, "the balancer at %s %s%s%s", path,
+			    error == EAGAIN ? "did not answer within " : "ended before it had answered",
+			    error == EAGAIN ? duration_text(patience).text : "",
+			    patience == CHANGE_PATIENCE
+				    ? "; the change was made whole or not at all, and 'halbach config' "
+				      "and 'halbach backends' show which"
+				    : "; see the log of 'halbach run'");
+	close(connection);
+	free(line);
+	json_decref(arguments);
+	return answer ? answer : make_refusal(failure.text);
+}
+
+json_t *ask_daemon(const struct invocation *invocation, const char *request, json_t *arguments, enum patience patience)
+{
+	return ask_daemon_with(invocation, request, arguments, patience, "", 0);
+}
+
+json_t *make_refusal(const char *text)
+{
+	return json_pack("{so}", "error", json_text(text));
+}
+
+bool is_refusal(const json_t *answer)
+{
+	return json_is_string(json_object_get(answer, "error"));
+}
+
+int show_answer(const struct invocation *invocation, json_t *answer, void (*print)(json_t *answer))
+{
+	const int status = is_refusal(answer) ? refuse("%s", text_field(answer, "error")) : EXIT_SUCCESS;
+
+	if (option_value(invocation, &json_option))
+		print_json(json_incref(answer));
+	else if (!status)
+		print(answer);
+	json_decref(answer);
+	return status;
+}
+
+json_t *json_operand(const struct invocation *invocation, unsigned place)
+{
+	return place < invocation->operand_count ? json_text(invocation->operands[place]) : NULL;
+}
+
+int check_one_source(const struct invocation *invocation)
+{
+	if (option_value(invocation, &config_option) && option_value(invocation, &socket_option))
+		return wrong_usage(invocation, "give -c to ask about a file or --socket to ask a daemon, not both");
+	return EXIT_SUCCESS;
+}
+
+struct short_text counter_field(const json_t *object, const char *key)
+{
+	return json_is_integer(json_object_get(object, key)) ? with_commas(number_field(object, key))
+							     : (struct short_text){"-"};
+}
+
+void print_changes(json_t *answer)
+{
+	const unsigned long generation = number_field(answer, "generation");
+	json_t *line;
+	size_t index;
+
+	json_array_foreach (json_object_get(answer, "changes"), index, line)
+		puts(json_string_value(line));
+	if (!flag_field(answer, "changed"))
+		printf("No change: generation %lu stays.\n", generation);
+	else if (flag_field(answer, "dry_run"))
+		puts("This was a dry run: nothing was changed.");
+	else
+		printf("Live as generation %lu.\n", generation);
+	if (json_object_get(answer, "confirm_seconds"))
+		printf("Run 'halbach confirm' within %s, or it will be undone.\n",
+		       duration_text(number_field(answer, "confirm_seconds")).text);
+	fflush(stdout);
+	json_array_foreach (json_object_get(answer, "warnings"), index, line)
+		fprintf(stderr, "warning: %s\n", json_string_value(line));
+}

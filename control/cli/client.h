@@ -1,0 +1,35 @@
+/* The commands' end of the control socket. */
+#pragma once
+
+#include "control/cli/commands.h"
+#include "control/cli/output.h"
+
+extern const struct command_option socket_option, force_option;
+
+/* How many seconds the daemon may stay silent. A change may have to wait for the disk, next hops and many tables. */
+enum patience { STATUS_PATIENCE = 5, QUESTION_PATIENCE = 30, CHANGE_PATIENCE = 90 };
+
+/* Sends the arguments, which it takes over, as the named request. Whatever goes wrong, it returns an answer: then one
+ * that is_refusal(). */
+json_t *ask_daemon(const struct invocation *invocation, const char *request, json_t *arguments, enum patience patience);
+json_t *ask_daemon_with(const struct invocation *invocation, const char *request, json_t *arguments,
+			enum patience patience, const char *attached, size_t size);
+
+json_t *make_refusal(const char *text);
+bool is_refusal(const json_t *answer);
+
+/* Prints the answer, which it takes over: as JSON if that was asked for, and else by print. A refusal also goes to
+ * standard error. Returns the exit status. */
+int show_answer(const struct invocation *invocation, json_t *answer, void (*print)(json_t *answer));
+
+/* The operand as JSON, or NULL if there are not so many. */
+json_t *json_operand(const struct invocation *invocation, unsigned place);
+
+/* For lookup and table: an exit status, which is wrong usage if both a file and a socket are named. */
+int check_one_source(const struct invocation *invocation);
+
+/* A counter of an answer with its commas, or - if the data plane did not give it. */
+struct short_text counter_field(const json_t *object, const char *key);
+
+/* What apply and rollback have done. */
+void print_changes(json_t *answer);

@@ -1,0 +1,50 @@
+/* The builder: a thread that owns the connection to the data plane, and keeps it at the newest view.
+ *
+ * Views that are offered while it is busy replace one another, so changes that arrive together are one swap. It
+ * connects again whenever the data plane goes, and gives the next one everything. Any thread may call anything here,
+ * but the event loop only what does not wait. */
+#pragma once
+
+#include "control/daemon/store.h"
+#include "control/daemon/view.h"
+
+struct builder;
+
+/* What the builder last knew of the data plane. */
+struct sight {
+	bool connected;
+	struct dataplane_status status; /* zeros unless connected */
+	uint64_t generation;
+	const struct view *live; /* what it forwards by, if that is known; release it */
+	struct failure refusal;	 /* why it does not have the newest view; empty unless it refused */
+};
+
+/* changed is called from the builder's thread when the sight is another. */
+struct builder *builder_start(const char *socket, const struct store *store, void (*changed)(void *context),
+			      void *context, struct failure *failure);
+
+/* These two do not wait. */
+void builder_offer(struct builder *builder, const struct view *view);
+struct sight builder_sight(struct builder *builder);
+
+/* Waits until orders of this serial are live; with settled, for their next hops too. It fails if the data plane refuses
+ * them, or is away for some seconds. */
+bool builder_await(struct builder *builder, uint64_t serial, bool settled, struct failure *failure);
+
+struct inquiry {
+	bool patient; /* wait a moment for a data plane that is starting */
+	bool count_flows;
+	const struct flow *flow; /* to look for, or NULL */
+};
+
+/* The sight and the answers belong together: the report's backends are those of the live view, if there is one. */
+struct findings {
+	struct sight sight;
+	const struct report *report; /* NULL if the data plane gave none */
+	struct tracking tracking;
+	struct parcel parcel;
+};
+
+/* Asks the data plane, between two of the builder's own requests. It gives up on one that is stuck. */
+struct findings builder_inquire(struct builder *builder, struct inquiry inquiry);
+void findings_free(struct findings *findings);

@@ -1,0 +1,44 @@
+/* Times, in milliseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/time.h>
+#include <time.h>
+
+static inline int64_t clock_milliseconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* For deadlines, which must mean the same after a reboot. */
+static inline int64_t wall_time(void)
+{
+	return clock_milliseconds(CLOCK_REALTIME);
+}
+
+/* For waiting. */
+static inline int64_t steady_time(void)
+{
+	return clock_milliseconds(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec as_timespec(int64_t time)
+{
+	return (struct timespec){time / 1000, time % 1000 * 1000000};
+}
+
+static inline struct timeval as_timeval(int64_t time)
+{
+	return (struct timeval){time / 1000, time % 1000 * 1000};
+}
+
+/* Whole seconds, rounded up, or 0 if it has passed. */
+static inline int64_t seconds_until(int64_t deadline)
+{
+	const int64_t left = deadline - wall_time();
+
+	return left > 0 ? (left + 999) / 1000 : 0;
+}

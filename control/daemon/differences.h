@@ -1,0 +1,9 @@
+/* What a change of configuration does, in words. A pure function. */
+#pragma once
+
+#include "control/daemon/orders.h"
+
+#include <jansson.h>
+
+/* An array of lines. */
+json_t *describe_differences(const struct edition *before, const struct edition *after);

@@ -1,0 +1,139 @@
+/* halbach-control, which `halbach run` starts with the listening control socket as standard input. */
+#include "control/daemon/guards.h"
+#include "control/daemon/log.h"
+#include "control/daemon/requests/requests.h"
+#include "control/daemon/server.h"
+#include "control/daemon/startup.h"
+#include "control/memory.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+
+enum { EXIT_USAGE = 2 };
+
+struct arguments {
+	const char *config;
+	const char *socket;
+	bool first;
+};
+
+static struct control control;
+static struct event *signal_event;
+static atomic_bool reload_waits;
+
+static bool parse_arguments(int argc, char **argv, struct arguments *arguments)
+{
+	static const struct option options[] = {{"config", required_argument, NULL, 'c'},
+						{"socket", required_argument, NULL, 's'},
+						{"first", no_argument, NULL, 'f'},
+						{0}};
+	int listening = 0;
+
+	for (int code; (code = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+		if (code == '?')
+			return false;
+		arguments->config = code == 'c' ? optarg : arguments->config;
+		arguments->socket = code == 's' ? optarg : arguments->socket;
+		arguments->first |= code == 'f';
+	}
+	getsockopt(STDIN_FILENO, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof(listening)});
+	return arguments->config && arguments->socket && listening;
+}
+
+/* Signals that come while one reload waits its turn are served by that one, as it has not read the file yet. */
+static void *reload(void *nothing)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&turn);
+	reload_waits = false;
+	reload_file(&control);
+	pthread_mutex_unlock(&turn);
+	return nothing;
+}
+
+static void on_signal(evutil_socket_t signals, short events, void *context)
+{
+	struct signalfd_siginfo signal;
+
+	(void)events, (void)context;
+	if (read(signals, &signal, sizeof(signal)) != sizeof(signal))
+		return;
+	if (signal.ssi_signo != SIGHUP) {
+		event_base_loopbreak(control.loop);
+	} else if (!atomic_exchange(&reload_waits, true) && !run_aside(reload, NULL)) {
+		reload_waits = false;
+		log_line("cannot reload: %m");
+	}
+}
+
+/* Before anything slow, and before any thread, so that a signal waits for the loop. */
+static int catch_signals(void)
+{
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static bool start(const struct arguments *arguments, const struct startup *startup, const char *signpost, int signals,
+		  struct failure *failure)
+{
+	const struct config *config = orders_config(startup->orders);
+
+	config_file_init(&control.file, arguments->config);
+	if (!store_open(&control.store, format_text("%s", config->node.state), failure) ||
+	    !control_prepare(&control, startup->orders, failure))
+		return false;
+
+	const struct situation *situation = &control.view->situation;
+
+	if (startup->from_file && !guard_listens(config, situation->own, situation->own_count, failure))
+		return false;
+	if (startup->unstored && !store_write(&control.store, startup->orders, failure))
+		return false;
+	if (arguments->first &&
+	    ((unlink(signpost) < 0 && errno != ENOENT) || symlink(config->node.state, signpost) < 0))
+		return failed(failure, "cannot make %s: %m", signpost);
+	signal_event = event_new(control.loop, signals, EV_READ | EV_PERSIST, on_signal, NULL);
+	if (signals < 0 || !signal_event || event_add(signal_event, NULL) < 0)
+		return failed(failure, "cannot wait for signals: %m");
+	return server_start(&control, STDIN_FILENO, failure) &&
+	       control_start_builder(&control, arguments->socket, failure);
+}
+
+int main(int argc, char **argv)
+{
+	const int signals = catch_signals();
+	struct arguments arguments = {0};
+	struct failure failure;
+	char folder[PATH_MAX] = "";
+
+	/* Whole lines, as the other processes write to the same place. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	if (!parse_arguments(argc, argv, &arguments)) {
+		log_line("this program is started by 'halbach run'");
+		return EXIT_USAGE;
+	}
+
+	/* After a crash the file may name another folder, or be gone, so a link beside the socket leads to the state.
+	 */
+	char *signpost = format_text("%s.state", arguments.socket);
+	const bool resumes = !arguments.first && readlink(signpost, folder, sizeof(folder) - 1) > 0;
+	const struct startup startup = startup_orders(arguments.config, resumes ? folder : NULL);
+	const bool started = startup.orders && start(&arguments, &startup, signpost, signals, &failure);
+
+	if (startup.orders && !started)
+		log_line("%s", failure.text);
+	orders_release(startup.orders);
+	free(signpost);
+	return started && !event_base_dispatch(control.loop) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

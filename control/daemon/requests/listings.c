@@ -1,0 +1,122 @@
+/* services, backends and config. */
+#include "control/config/notation.h"
+#include "control/daemon/clock.h"
+#include "control/daemon/requests/requests.h"
+#include "control/snapshot/answers.h"
+
+/* Without counts they are null, as a zero would tell someone that a drain is over. */
+static void add_traffic(json_t *object, const struct backend_report *counts)
+{
+	json_object_set_new(object, "flows", counts ? json_integer(counts->tracked_flows) : json_null());
+	json_object_set_new(object, "packets", counts ? json_integer(counts->packets) : json_null());
+	json_object_set_new(object, "bytes", counts ? json_integer(counts->bytes) : json_null());
+}
+
+json_t *describe_service(const struct view *view, const struct service *service, const struct report *report)
+{
+	json_t *listens = json_array();
+	json_t *states = json_pack("{si si}", "total", service->backend_count, "up", 0);
+	struct backend_report sum = {0};
+
+	for (uint32_t i = 0; i < service->listen_count; i++)
+		json_array_append_new(listens, json_string(listen_text(&service->listens[i]).text));
+	for (uint32_t place = service->first_backend; place < service->first_backend + service->backend_count;
+	     place++) {
+		const char *state = condition_name(&view->circumstances[place]);
+
+		json_object_set_new(states, state,
+				    json_integer(json_integer_value(json_object_get(states, state)) + 1));
+		if (report) {
+			sum.tracked_flows += report->backends[place].tracked_flows;
+			sum.packets += report->backends[place].packets;
+			sum.bytes += report->backends[place].bytes;
+		}
+	}
+
+	json_t *answer =
+		json_pack("{sb so ss ss so}", "forwarding", service_forwards(service, view->situation.standings),
+			  "listen", listens, "forward", forward_name(service->forward), "scheduler",
+			  service->scheduler->name, "backends", states);
+
+	add_traffic(answer, report ? &sum : NULL);
+	return answer;
+}
+
+static json_t *describe_backend(const struct view *view, const struct service *service, const struct backend *backend,
+				const struct report *report)
+{
+	const uint32_t place = service->first_backend + (backend - service->backends);
+	const struct circumstances *circumstances = &view->circumstances[place];
+	const struct word *word = &view->orders->current.words[place];
+	const int64_t deadline = drain_deadline(service, circumstances);
+	json_t *answer = json_pack("{ss ss si si ss* so*}", "address", address_text(&backend->address).text, "state",
+				   condition_name(circumstances), "weight", circumstances->weight, "effective_weight",
+				   view->situation.standings[place].weight, "reason", view->reasons[place],
+				   "drain_seconds", deadline == NEVER ? NULL : json_integer(seconds_until(deadline)));
+
+	add_traffic(answer, report ? &report->backends[place] : NULL);
+	if (word->gives_state || word->gives_weight)
+		json_object_update_new(
+			answer, json_pack("{s{ss* so*} s{ss si}}", "operator", "state",
+					  word->gives_state ? backend_state_name(word->state) : NULL, "weight",
+					  word->gives_weight ? json_integer(word->weight) : NULL, "configured", "state",
+					  backend_state_name(backend->state), "weight", backend->weight));
+	return answer;
+}
+
+/* NULL if the request is for a backend that the service does not have. */
+static json_t *list_backends(const struct request *request, const struct view *view, const struct service *service,
+			     const struct report *report)
+{
+	const char *name = text_argument(request, "backend");
+	const struct backend *only = name ? backend_called(service, name) : NULL;
+	json_t *backends = !name || only ? json_object() : NULL;
+
+	for (const struct backend *backend = service->backends; backend < service->backends + service->backend_count;
+	     backend++)
+		if (!name || backend == only)
+			json_object_set_new(backends, backend->name, describe_backend(view, service, backend, report));
+	return backends;
+}
+
+static json_t *list(const struct request *request, bool backends)
+{
+	struct findings findings =
+		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = true});
+	const struct view *view = control_shown_view(request->control, &findings.sight);
+	const struct report *report = findings.sight.live ? findings.report : NULL;
+	const struct config *config = view->situation.config;
+	const char *name = text_argument(request, "service");
+	struct failure failure;
+	const struct service *only = name ? require_service(config, name, &failure) : NULL;
+	json_t *answer = name && !only ? refusal("%s", failure.text) : json_object();
+
+	for (const struct service *service = config->services; service < config->services + config->service_count;
+	     service++)
+		if (!name || service == only)
+			json_object_set_new(answer, service->name,
+					    backends ? list_backends(request, view, service, report)
+						     : describe_service(view, service, report));
+	view_release(view);
+	findings_free(&findings);
+	return answer;
+}
+
+json_t *request_services(const struct request *request)
+{
+	return list(request, false);
+}
+
+json_t *request_backends(const struct request *request)
+{
+	return list(request, true);
+}
+
+json_t *request_config(const struct request *request)
+{
+	const struct orders *orders = control_orders(request->control);
+	json_t *answer = json_pack("{ss}", "configuration", orders->current.revision->text);
+
+	orders_release(orders);
+	return answer;
+}

@@ -1,0 +1,125 @@
+#include "control/daemon/requests/requests.h"
+
+#include "control/daemon/guards.h"
+#include "control/daemon/protocol.h"
+#include "control/memory.h"
+#include "control/snapshot/answers.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+static const struct {
+	const char *name;
+	request_handler *ask;
+	change_handler *change;
+} commands[] = {
+	{"status", request_status},
+	{"services", request_services},
+	{"backends", request_backends},
+	{"drops", request_drops},
+	{"config", request_config},
+	{"lookup", request_lookup},
+	{"table", request_table},
+	{"apply", .change = request_apply},
+	{"confirm", .change = request_confirm},
+	{"rollback", .change = request_rollback},
+	{"backend", .change = request_backend},
+	{"serve", .change = request_serve},
+};
+
+json_t *refusal(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = format_arguments(format, arguments);
+	va_end(arguments);
+	json_t *answer = json_pack("{so}", "error", json_text(text));
+	free(text);
+	return answer;
+}
+
+const char *text_argument(const struct request *request, const char *name)
+{
+	return json_string_value(json_object_get(request->arguments, name));
+}
+
+bool flag_argument(const struct request *request, const char *name)
+{
+	return json_is_true(json_object_get(request->arguments, name));
+}
+
+static json_t *make_change(const struct request *request, change_handler *handle)
+{
+	struct change change = change_begin(request->control);
+	/* Someone who has given up waiting has been told that nothing was done, and must not be surprised later. */
+	json_t *answer = poll(&(struct pollfd){request->socket}, 1, 0) ? refusal("the command has gone")
+								       : handle(request, &change);
+
+	change_end(&change);
+	return answer;
+}
+
+json_t *request_answer(const struct request *request)
+{
+	const char *name = text_argument(request, "command");
+
+	if (json_integer_value(json_object_get(request->arguments, "version")) == PROTOCOL_VERSION)
+		for (size_t i = 0; name && i < sizeof(commands) / sizeof(*commands); i++)
+			if (!strcmp(commands[i].name, name))
+				return commands[i].ask ? commands[i].ask(request)
+						       : make_change(request, commands[i].change);
+	return refusal("the running balancer is release " HALBACH_VERSION
+		       ", and does not know this request; restart it, "
+		       "or use the halbach command of that release");
+}
+
+struct census {
+	struct builder *builder;
+	bool taken;
+	struct findings findings;
+};
+
+static uint64_t count_flows(void *context, const char *name)
+{
+	struct census *census = context;
+	uint64_t flows = 0;
+
+	if (!census->taken)
+		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = true});
+	census->taken = true;
+
+	const struct view *live = census->findings.sight.live;
+	const struct report *report = census->findings.report;
+	const struct service *service = live && report ? config_find_service(live->situation.config, name) : NULL;
+
+	/* With only the last control plane's tables to go by, any flow may be this service's. */
+	if (report && !live)
+		return report->tracked_flows;
+	for (uint32_t i = 0; service && i < service->backend_count; i++)
+		flows += report->backends[service->first_backend + i].tracked_flows;
+	return flows;
+}
+
+bool may_change(const struct request *request, const struct change *change, struct failure *failure)
+{
+	const struct view *view = control_view(request->control);
+	const bool aligned = view->orders->current.revision == change->before->current.revision;
+	struct census census = {request->control->builder};
+	const struct stakes stakes = {&change->before->current, &change->after->current,
+				      aligned ? view->circumstances : NULL, count_flows, &census};
+	const bool allowed = flag_argument(request, "force") || guard_traffic(&stakes, failure);
+
+	if (census.taken)
+		findings_free(&census.findings);
+	view_release(view);
+	return allowed;
+}
+
+json_t *answer_change(const struct change *change, bool changed)
+{
+	const struct sight sight = builder_sight(change->control->builder);
+
+	view_release(sight.live);
+	return json_pack("{sb sI}", "changed", changed, "generation", (json_int_t)sight.generation);
+}

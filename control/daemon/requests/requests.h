@@ -1,0 +1,43 @@
+/* What the daemon does for each command. Each runs on its client's thread, and returns the JSON that --json prints. */
+#pragma once
+
+#include "control/daemon/change.h"
+
+struct request {
+	struct control *control;
+	int socket; /* the client's, or -1 */
+	json_t *arguments;
+	char *attached; /* with a NUL after it */
+	size_t attached_size;
+};
+
+typedef json_t *request_handler(const struct request *request);
+
+/* Calls one of the others. */
+request_handler request_answer;
+
+request_handler request_status, request_services, request_backends, request_drops, request_config, request_lookup,
+	request_table;
+
+/* These are called within a change, which they may make. */
+typedef json_t *change_handler(const struct request *request, struct change *change);
+
+change_handler request_apply, request_confirm, request_rollback, request_backend, request_serve;
+
+/* Applies the balancer's own file, and logs how that went. */
+void reload_file(struct control *control);
+
+json_t *refusal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* NULL or false if it was not given. */
+const char *text_argument(const struct request *request, const char *name);
+bool flag_argument(const struct request *request, const char *name);
+
+/* For the changes: whether this one passes guard_traffic(), or has --force. */
+bool may_change(const struct request *request, const struct change *change, struct failure *failure);
+
+/* {"changed": ..., "generation": ...} */
+json_t *answer_change(const struct change *change, bool changed);
+
+/* For status and services. */
+json_t *describe_service(const struct view *view, const struct service *service, const struct report *report);

@@ -1,0 +1,65 @@
+/* lookup and table. */
+#include "control/config/notation.h"
+#include "control/daemon/requests/requests.h"
+#include "control/snapshot/answers.h"
+
+/* An entry counts only if its backend belongs to the flow's service, as on the packet path. */
+static void add_tracking(json_t *answer, const struct config *config, const struct tracking *tracking)
+{
+	const char *name = json_string_value(json_object_get(answer, "service"));
+	const struct service *service = name ? config_find_service(config, name) : NULL;
+	const uint32_t place = service ? tracking->backend - service->first_backend : 0;
+	const bool tracked = tracking->tracked && service && service->track && place < service->backend_count;
+
+	json_object_set_new(answer, "tracked", json_boolean(tracked));
+	if (!tracked)
+		return;
+	json_object_del(answer, "verdict");
+	json_object_del(answer, "reason");
+	json_object_update_new(answer,
+			       json_pack("{sO ss ss ss sb si}", "table_backend", json_object_get(answer, "backend"),
+					 "backend", service->backends[place].name, "address",
+					 address_text(&service->backends[place].address).text, "forward",
+					 forward_name(service->forward), "established", tracking->established, "worker",
+					 tracking->worker));
+}
+
+json_t *request_lookup(const struct request *request)
+{
+	const char *words[3];
+	struct failure failure;
+	struct flow flow;
+
+	if (json_unpack(request->arguments, "{s[sss]}", "flow", &words[0], &words[1], &words[2]))
+		return refusal("lookup needs a flow");
+	if (!parse_flow(words, &flow, &failure))
+		return refusal("%s", failure.text);
+
+	struct findings findings =
+		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .flow = &flow});
+	const struct view *view = control_shown_view(request->control, &findings.sight);
+	json_t *answer = answer_lookup(&view->situation, &flow);
+
+	if (findings.sight.live && findings.sight.connected)
+		add_tracking(answer, view->situation.config, &findings.tracking);
+	else
+		json_object_set_new(answer, "tracked", json_null());
+	view_release(view);
+	findings_free(&findings);
+	return answer;
+}
+
+json_t *request_table(const struct request *request)
+{
+	const struct sight sight = builder_sight(request->control->builder);
+	const struct view *view = control_shown_view(request->control, &sight);
+	const char *name = text_argument(request, "service");
+	struct failure failure;
+	const struct service *service = require_service(view->situation.config, name ? name : "", &failure);
+	json_t *answer = service ? answer_table(&view->situation, service, flag_argument(request, "slots"))
+				 : refusal("%s", failure.text);
+
+	view_release(view);
+	view_release(sight.live);
+	return answer;
+}

@@ -1,0 +1,25 @@
+/* A configuration together with its canonical text, by which it is stored and compared. Shared among threads. */
+#pragma once
+
+#include "control/config/config.h"
+#include "control/daemon/shared.h"
+
+struct revision {
+	struct shared shared;
+	struct config *config;
+	char *text;
+	size_t length;
+	uint64_t digest; /* of the text and the hash key */
+	uint64_t *service_digests;
+};
+
+/* It takes over the configuration. Given NULL, it returns NULL. */
+const struct revision *revision_create(struct config *config);
+
+/* From the text of another. NULL if that has mistakes. */
+const struct revision *revision_from_text(const char *text, size_t length, uint64_t seed);
+
+/* The same hash key and services, on another node. */
+const struct revision *revision_on_node(const struct revision *revision, const struct node *node);
+
+void revision_release(const struct revision *revision);

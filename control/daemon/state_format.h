@@ -1,0 +1,15 @@
+/* Orders as the bytes of the state file, which docs/operating.md describes. Pure functions. */
+#pragma once
+
+#include "control/daemon/orders.h"
+#include "dataplane/contract/failure.h"
+
+#include <sys/uio.h>
+
+enum { STATE_VERSION = 1, STATE_PIECES = 3 };
+
+/* The first piece is for free(); the others belong to the orders. */
+void state_encode(const struct orders *orders, struct iovec pieces[STATE_PIECES]);
+
+/* A NUL follows the bytes. The failure is what ends "the file ...". */
+struct orders *state_decode(const char *bytes, size_t length, struct failure *failure);

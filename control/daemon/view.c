@@ -1,0 +1,191 @@
+#include "control/daemon/view.h"
+
+#include "control/daemon/lineage.h"
+#include "control/daemon/log.h"
+#include "control/memory.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Lists each way once. */
+struct way_set {
+	struct way *ways;
+	uint32_t count;
+	uint16_t *places; /* a hash table of places plus one, at most half full */
+	uint32_t size;
+};
+
+static uint16_t place_way(struct way_set *set, const struct way *way)
+{
+	for (uint32_t hash = XXH3_64bits(way, sizeof(*way));; hash++) {
+		uint16_t *place = &set->places[hash % set->size];
+
+		if (!*place) {
+			set->ways[set->count++] = *way;
+			*place = set->count;
+		}
+		if (!memcmp(&set->ways[*place - 1], way, sizeof(*way)))
+			return *place - 1;
+	}
+}
+
+static enum health health_of(const struct reach *reach)
+{
+	return reach->state == REACH_KNOWN ? HEALTH_UP : reach->state == REACH_PENDING ? HEALTH_CHECKING : HEALTH_DOWN;
+}
+
+static void observe_backends(struct view *view, const struct next_hops *next_hops)
+{
+	const struct config *config = view->situation.config;
+	struct way_set set = {reallocate(NULL, config->backend_count, sizeof(struct way)), 0,
+			      allocate(2 * config->backend_count, sizeof(uint16_t)), 2 * config->backend_count};
+	uint32_t place = 0;
+
+	for (const struct service *service = config->services; service < config->services + config->service_count;
+	     service++) {
+		for (uint32_t i = 0; i < service->backend_count; i++, place++) {
+			const struct word *word = &view->orders->current.words[place];
+			const struct backend backend = overruled(service->backends[i], word);
+			const struct reach *reach = next_hops_reach(next_hops, &backend.address);
+			const bool known = reach->state == REACH_KNOWN;
+
+			view->circumstances[place] = (struct circumstances){
+				backend.weight, backend.state, health_of(reach),
+				known ? place_way(&set, &reach->way) : NO_WAY, word->draining_since};
+			view->reasons[place] = known ? NULL : format_text("%s", reach->reason);
+			view->pending |= reach->state == REACH_PENDING;
+		}
+	}
+	view->situation.ways = reallocate(set.ways, set.count, sizeof(*set.ways));
+	view->situation.way_count = set.count;
+	free(set.places);
+}
+
+/* A backend that is down stays so, and since as long, through each further check until one finds it up. */
+static void follow_health(struct view *view, const struct view *last, int64_t now)
+{
+	const struct config *config = view->situation.config;
+	struct lineage lineage = lineage_trace(last ? last->situation.config : NULL, config);
+	uint32_t place = 0;
+
+	for (const struct service *service = config->services; service < config->services + config->service_count;
+	     service++) {
+		for (uint32_t i = 0; i < service->backend_count; i++, place++) {
+			struct circumstances *backend = &view->circumstances[place];
+			const uint32_t origin = lineage.backends[place];
+			const int64_t since = last && origin != NO_ORIGIN ? last->circumstances[origin].down_since : 0;
+
+			if (backend->health == HEALTH_DOWN && !since)
+				log_line("%s: %s is down: %s", service->name, service->backends[i].name,
+					 view->reasons[place]);
+			if (backend->health == HEALTH_UP && since)
+				log_line("%s: %s can be reached again", service->name, service->backends[i].name);
+			if (backend->health != HEALTH_UP)
+				backend->down_since = since || backend->health == HEALTH_CHECKING ? since : now;
+		}
+	}
+	lineage_free(&lineage);
+}
+
+static uint64_t digest_situation(const struct situation *situation, uint64_t revision)
+{
+	const uint32_t count = situation->config->backend_count;
+	uint64_t *packed = reallocate(NULL, count, sizeof(*packed));
+
+	for (uint32_t i = 0; i < count; i++)
+		packed[i] = (uint64_t)situation->standings[i].weight << 32 | situation->standings[i].keeps << 16 |
+			    situation->standings[i].way;
+
+	uint64_t digest = XXH3_64bits_withSeed(packed, count * sizeof(*packed), revision);
+
+	free(packed);
+	digest = XXH3_64bits_withSeed(situation->ways, situation->way_count * sizeof(struct way), digest);
+	return XXH3_64bits_withSeed(situation->own, situation->own_count * sizeof(struct address), digest);
+}
+
+static bool awaits_a_backend(const struct service *service, const struct circumstances *backends)
+{
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		if (backends[i].health == HEALTH_CHECKING && !backends[i].down_since)
+			return true;
+	return false;
+}
+
+static void weigh(struct view *view, const struct circumstances *circumstances, int64_t now)
+{
+	const struct config *config = view->situation.config;
+	struct standing *standings = (struct standing *)view->situation.standings;
+
+	view->expires = NEVER;
+	for (const struct service *service = config->services; service < config->services + config->service_count;
+	     service++) {
+		const struct circumstances *backends = circumstances + service->first_backend;
+		const int64_t expires = weigh_service(service, backends, now, standings + service->first_backend);
+
+		view->expires = MIN(view->expires, expires);
+		view->starved |= !service_forwards(service, standings) && awaits_a_backend(service, backends);
+	}
+	view->situation.digest = digest_situation(&view->situation, view->orders->current.revision->digest);
+}
+
+struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, const struct view *last,
+		       int64_t now)
+{
+	const struct config *config = orders_config(orders);
+	struct view *view = allocate(1, sizeof(*view));
+	size_t own_count;
+	const struct address *own = next_hops_own_addresses(next_hops, &own_count);
+	struct address *own_copy = allocate(own_count, sizeof(*own));
+
+	for (size_t i = 0; i < own_count; i++)
+		own_copy[i] = own[i];
+	view->orders = shared_hold(orders);
+	view->situation = (struct situation){config, allocate(config->backend_count, sizeof(struct standing)),
+					     .own = own_copy, .own_count = own_count};
+	view->circumstances = allocate(config->backend_count, sizeof(*view->circumstances));
+	view->reasons = allocate(config->backend_count, sizeof(*view->reasons));
+	for (uint32_t port = 0; port < config->node.port_count; port++)
+		view->ports_up[port] = next_hops_port_is_up(next_hops, port);
+	observe_backends(view, next_hops);
+	follow_health(view, last, now);
+	weigh(view, view->circumstances, now);
+	return view;
+}
+
+void view_recognise(struct view *view, uint64_t digest, int64_t now)
+{
+	const uint32_t count = view->situation.config->backend_count;
+
+	if (view->situation.digest == digest)
+		return;
+
+	struct circumstances *aged = allocate(count, sizeof(*aged));
+
+	for (uint32_t i = 0; i < count; i++) {
+		aged[i] = view->circumstances[i];
+		aged[i].down_since -= aged[i].down_since ? DOWN_PATIENCE : 0;
+	}
+	weigh(view, aged, now);
+	if (view->situation.digest == digest)
+		memcpy(view->circumstances, aged, count * sizeof(*aged));
+	else
+		weigh(view, view->circumstances, now);
+	free(aged);
+}
+
+void view_release(const struct view *view)
+{
+	struct view *last = shared_let_go(view);
+
+	if (!last)
+		return;
+	for (uint32_t i = 0; i < last->situation.config->backend_count; i++)
+		free(last->reasons[i]);
+	free(last->reasons);
+	free(last->circumstances);
+	free((void *)last->situation.standings);
+	free((void *)last->situation.ways);
+	free((void *)last->situation.own);
+	orders_release(last->orders);
+	free(last);
+}

@@ -1,0 +1,31 @@
+/* A view: the orders together with all that is known of the backends at one moment, and the situation that follows.
+ * The event loop takes a new one whenever anything changes; other threads share them. */
+#pragma once
+
+#include "control/daemon/next_hops.h"
+#include "control/daemon/orders.h"
+#include "control/snapshot/transaction.h"
+
+struct view {
+	struct shared shared;
+	const struct orders *orders;
+	struct situation situation; /* with its digest, but no generation */
+	/* One for each backend. */
+	struct circumstances *circumstances;
+	char **reasons; /* why it is not up, or NULL */
+	bool ports_up[MAX_PORTS];
+	bool pending;	 /* some next hop is */
+	bool starved;	 /* some service takes no new flows only until then */
+	bool started;	 /* the first next hops have settled */
+	int64_t expires; /* when time alone will change it, or NEVER */
+};
+
+/* last may be NULL. It logs each backend that goes down or comes back. */
+struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, const struct view *last,
+		       int64_t now);
+
+/* A control plane that has just started does not know how long backends have been down. If the digest is that of its
+ * view with them down for long, this makes it so. The view must not be shared yet. */
+void view_recognise(struct view *view, uint64_t digest, int64_t now);
+
+void view_release(const struct view *view);
