@@ -7,6 +7,7 @@ import pytest
 
 from halbach_lab.lab import open_lab
 from halbach_lab.network import Layout
+from live import KINDS_OF_PORT, two_cores
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +27,24 @@ def cleanup():
 def make_lab(root, cleanup):
     """Takes the fields of a Layout. Nothing runs in the lab yet."""
     return lambda **layout: cleanup(open_lab(Layout(**layout)))
+
+
+@pytest.fixture
+def make_served_lab(make_lab):
+    """The same, with the backends running."""
+    def make(**layout):
+        lab = make_lab(**layout)
+        lab.start_backends()
+        return lab
+    return make
+
+
+@pytest.fixture(params=KINDS_OF_PORT)
+def port(request):
+    """The fields of a Layout for each kind of port."""
+    return KINDS_OF_PORT[request.param]
+
+
+@pytest.fixture
+def cores():
+    return two_cores() or pytest.skip("two workers need two adjacent cores")

@@ -9,7 +9,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 
 from halbach_lab.hosts import LABS, NAMESPACES, run, wait_for
 from halbach_lab.network import tap_name
@@ -92,9 +91,8 @@ def test_the_router_has_no_way_out(make_lab):
 class Running:
     """tools/lab, once it has said what to try."""
 
-    def __init__(self, cleanup):
-        self.process = cleanup(subprocess.Popen([COMMAND, "--no-halbach", "--backends=1"], stdout=subprocess.PIPE,
-                                                text=True))
+    def __init__(self, cleanup, *options):
+        self.process = cleanup(subprocess.Popen([COMMAND, *options], stdout=subprocess.PIPE, text=True))
         self.advice = ""
         for line in self.process.stdout:
             self.advice += line
@@ -110,7 +108,7 @@ class Running:
 
 @pytest.fixture
 def running(root, cleanup):
-    started = Running(cleanup)
+    started = Running(cleanup, "--no-halbach", "--backends=1")
     yield started
     started.process.terminate()
 
@@ -122,6 +120,18 @@ def test_the_command_says_what_to_try_and_clears_up_on_a_signal(running, ending)
     running.process.send_signal(ending)
     assert running.process.wait() == 0
     assert running.leftovers() == []
+
+
+@pytest.mark.parametrize("options", [[], ["--balancers=2", "--second-uplink", "--virtual-device"], ["--client-on-lan"]])
+def test_all_that_the_command_says_to_try_works(root, cleanup, options):
+    running = Running(cleanup, *options)
+    try:
+        suggestions = running.advice.split("another terminal:")[1].split("Ctrl-C")[0]
+        output = run("sh", "-ec", suggestions).stdout
+    finally:
+        running.process.terminate()
+    assert re.match(r"(backend-[1-3]\n){2}", output)
+    assert running.process.wait() == 0 and running.leftovers() == []
 
 
 def test_the_next_lab_clears_up_after_a_killed_one_but_spares_the_users_processes(running, make_lab, cleanup):
@@ -144,16 +154,3 @@ def test_a_balancer_that_does_not_start_is_reported_and_all_is_cleared_up(root, 
     result = run(COMMAND, "--backends=1", status=1, environment={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     name = re.search(r"no luck in (\S+)", result.stderr)[1]
     assert [*NAMESPACES.glob(f"{name}-*"), *LABS.glob(name)] == []
-
-
-def test_a_balancer_is_started_with_its_configuration_and_awaited(make_lab, tmp_path, monkeypatch):
-    (tmp_path / "halbach").write_text("""#!/bin/sh
-        case $1 in
-        run) cp "$3" "$HALBACH_SOCKET.new" && mv "$HALBACH_SOCKET.new" "$HALBACH_SOCKET" && exec sleep infinity;;
-        status) cat "$HALBACH_SOCKET";;
-        esac""")
-    (tmp_path / "halbach").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    lab = make_lab()
-    lab.start_balancer(lab.balancers[0])
-    assert yaml.safe_load(lab.balancers[0].run("halbach", "status").stdout) == lab.configuration(lab.balancers[0])

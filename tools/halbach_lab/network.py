@@ -86,11 +86,12 @@ class Network:
         for host in site.hosts:
             wait_for(lambda: self._links_are_up(host), f"the links of {host.name}")
 
-    def route_service(self, balancers: list[Host]) -> None:
-        """Has the router spread the service addresses over these balancers."""
+    def route_service(self, balancers: list[Host], uplinks: list[Subnet] | None = None) -> None:
+        """Has the router spread the service addresses over these balancers, by all their uplinks or by these."""
         numbers = [FIRST_BALANCER + self.balancers.index(balancer) for balancer in balancers]
         self.router.ip(*(route(address, [subnet.addresses(number)[version] for number in numbers
-                                         for subnet in self.uplinks]) for version, address in self.service.items()))
+                                         for subnet in uplinks or self.uplinks])
+                         for version, address in self.service.items()))
 
     def _add_host(self, name: str) -> Host:
         host = self.site.add_host(name)
