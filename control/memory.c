@@ -27,6 +27,11 @@ void *reallocate(void *items, size_t count, size_t size)
 	return granted(reallocarray(items, count ? count : 1, size));
 }
 
+char *copy_text(const char *text)
+{
+	return granted(strdup(text));
+}
+
 char *format_arguments(const char *format, va_list arguments)
 {
 	char *text;

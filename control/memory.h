@@ -13,5 +13,6 @@ void *allocate_aligned(size_t alignment, size_t size) __attribute__((malloc, ret
 /* Room for count items that keeps what items held; the rest is not zeroed. */
 void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
+char *copy_text(const char *text) __attribute__((malloc, returns_nonnull));
 char *format_text(const char *format, ...) __attribute__((malloc, returns_nonnull, format(printf, 1, 2)));
 char *format_arguments(const char *format, va_list arguments) __attribute__((malloc, returns_nonnull));

@@ -2,6 +2,7 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('unit/tables')
   subdir('unit/config')
+  subdir('unit/daemon')
   subdir('unit/dataplane')
   subdir('unit/network')
 endif

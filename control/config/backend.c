@@ -33,14 +33,16 @@ static void read_address(struct reader *reader, const struct key *key, const str
 
 static void write_address(struct writer *writer, const struct key *key, const void *owner)
 {
-	writer_scalar(writer, address_text(key_value(key, owner)).text);
+	const struct backend *backend = owner;
+
+	writer_scalar(writer, backend->named ? address_text(key_value(key, owner)).text : backend->name);
 }
 
 static void write_name(struct writer *writer, const struct key *key, const void *owner)
 {
 	const struct backend *backend = owner;
 
-	if (strcmp(backend->name, address_text(&backend->address).text) != 0)
+	if (backend->named)
 		write_text(writer, key, owner);
 }
 
@@ -84,6 +86,19 @@ static struct place place_of(const struct given *given, const char *key)
 	return value ? place_within(given->mapping, value->use) : given->mapping->use;
 }
 
+static void settle_name(struct backend *backend, const struct given *given)
+{
+	/* IPv4 can be written in one way only, and formatting an address is much of the time that a large file takes.
+	 */
+	const bool as_written = backend->address.family == IPV4;
+	const struct address_text formatted = as_written ? (struct address_text){0} : address_text(&backend->address);
+	const char *address = as_written ? given_value(given, "address")->text : formatted.text;
+
+	if (!given_value(given, "name"))
+		backend->name = copy_text(address);
+	backend->named = backend->name && strcmp(backend->name, address) != 0;
+}
+
 static void read_backend(struct reader *reader, const struct value *item, struct backend *backend, struct taken *taken)
 {
 	/* Anything but a mapping is short for {address: ...}. */
@@ -101,8 +116,7 @@ static void read_backend(struct reader *reader, const struct value *item, struct
 		if (line)
 			report_add(reader->report, place, "the backend on line %u already has the address %s", line,
 				   address_text(&backend->address).text);
-		if (!given_value(&given, "name"))
-			backend->name = format_text("%s", address_text(&backend->address).text);
+		settle_name(backend, &given);
 	}
 	if (!backend->name || line)
 		return;

@@ -28,6 +28,7 @@ enum backend_state { BACKEND_UP, BACKEND_DRAINING, BACKEND_DISABLED };
 struct backend {
 	char *name;
 	struct address address;
+	bool named; /* otherwise its name is its address, which saves formatting that again */
 	uint16_t weight;
 	enum backend_state state;
 };

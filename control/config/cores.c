@@ -29,7 +29,7 @@ static bool add_range(char *text, cpu_set_t *cores, struct failure *failure)
 
 static bool add_ranges(const char *text, cpu_set_t *cores, struct failure *failure)
 {
-	char *copy = format_text("%s", text), *rest = copy;
+	char *copy = copy_text(text), *rest = copy;
 	bool parsed = true;
 
 	while (parsed && rest)

@@ -35,10 +35,10 @@ char *file_read(const char *path, size_t most, size_t *length)
 char *path_beside(const char *file, const char *path)
 {
 	if (*path == '/')
-		return format_text("%s", path);
+		return copy_text(path);
 
 	/* One folder must get one name, however the file was named, as paths are compared. */
-	char *copy = format_text("%s", file);
+	char *copy = copy_text(file);
 	const char *folder = dirname(copy);
 	char *real = realpath(folder, NULL);
 	char *whole = format_text("%s/%s", real ? real : folder, path + (strncmp(path, "./", 2) ? 0 : 2));

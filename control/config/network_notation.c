@@ -147,7 +147,7 @@ static bool split_endpoint(char *text, struct address *address, uint16_t *port, 
 
 bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure)
 {
-	char *copy = format_text("%s", text);
+	char *copy = copy_text(text);
 	const bool parsed = split_endpoint(copy, address, port, failure);
 
 	free(copy);
@@ -232,7 +232,7 @@ static bool split_listen(char *text, struct listen *listen, struct failure *fail
 
 bool parse_listen(const char *text, struct listen *listen, struct failure *failure)
 {
-	char *copy = format_text("%s", text);
+	char *copy = copy_text(text);
 	const bool parsed = split_listen(copy, listen, failure);
 
 	free(copy);

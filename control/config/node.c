@@ -84,7 +84,7 @@ static void read_arguments(struct reader *reader, const struct key *key, const s
 			blame(reader, &items[i], "%s: an argument has at most %d bytes, and no control character",
 			      key->name, MAX_ARGUMENT_SIZE - 1);
 		else if (text)
-			node->eal[node->eal_count++] = format_text("%s", text);
+			node->eal[node->eal_count++] = copy_text(text);
 	}
 }
 

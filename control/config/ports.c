@@ -54,7 +54,7 @@ static bool parse_port(const char *text, struct port *port, struct failure *fail
 	if (matches(text, "^([[:xdigit:]]{4,8}:)?[[:xdigit:]]{2}:[01][[:xdigit:]]\\.[0-7](,|$)"))
 		*port = (struct port){PORT_PCI, full_pci_name(text)};
 	else if (is_virtual_device(text))
-		*port = (struct port){PORT_VIRTUAL, format_text("%s", text)};
+		*port = (struct port){PORT_VIRTUAL, copy_text(text)};
 	else if (matches(text, "^[^,]*="))
 		return failed(
 			failure,
@@ -62,7 +62,7 @@ static bool parse_port(const char *text, struct port *port, struct failure *fail
 			"whole device in quotes, as in [\"net_memif0,role=server\"]",
 			quote(text).text);
 	else if (*text && strlen(text) < IFNAMSIZ && !strpbrk(text, ",:/ "))
-		*port = (struct port){PORT_KERNEL, format_text("%s", text)};
+		*port = (struct port){PORT_KERNEL, copy_text(text)};
 	else
 		return failed(failure,
 			      "%s is not a kernel interface (eth1), a PCI address (0000:3b:00.0) or a virtual device "

@@ -29,8 +29,7 @@ void report_add(struct report *report, struct place place, const char *format, .
 	bool *seen = registry_enter(&report->seen, &mistake, sizeof(place) + strlen(mistake.cause.text), sizeof(*seen));
 
 	if (!*seen)
-		append(&report->found,
-		       (struct mistake){place.line, place.column, format_text("%s", mistake.cause.text)});
+		append(&report->found, (struct mistake){place.line, place.column, copy_text(mistake.cause.text)});
 	*seen = true;
 }
 

@@ -131,7 +131,7 @@ static void read_service(struct reader *reader, struct registry *names, const st
 
 	struct service *service = &config->services[config->service_count++];
 
-	service->name = format_text("%s", name->text);
+	service->name = copy_text(name->text);
 	read_mapping(reader, &service_section, &entry->value, service, &given);
 }
 

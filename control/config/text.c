@@ -67,7 +67,7 @@ struct quoted quote(const char *text)
 
 char *printable_copy(const char *text)
 {
-	char *copy = format_text("%s", text);
+	char *copy = copy_text(text);
 
 	for (char *rest = copy; *rest; rest += printable_size(rest) ? printable_size(rest) : 1)
 		if (!printable_size(rest) && *rest != '\n')

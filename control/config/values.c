@@ -180,7 +180,7 @@ void read_boolean(struct reader *reader, const struct key *key, const struct val
 void read_name(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	if (expect_text(reader, key, value) && check_name(reader, value))
-		*(char **)key_field(key, owner) = format_text("%s", value->text);
+		*(char **)key_field(key, owner) = copy_text(value->text);
 }
 
 void read_section(struct reader *reader, const struct key *key, const struct value *value, void *owner)

@@ -58,7 +58,7 @@ void config_file_note(struct config_file *file, const char *text, size_t length,
 
 	pthread_mutex_lock(&file->lock);
 	free(file->key_path);
-	file->key_path = key_path ? format_text("%s", key_path) : NULL;
+	file->key_path = key_path ? copy_text(key_path) : NULL;
 	file->bytes_digest = digest_bytes(text, length, key_path);
 	file->digest = revision->digest;
 	pthread_mutex_unlock(&file->lock);

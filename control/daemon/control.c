@@ -72,10 +72,12 @@ static struct view *take_view(struct control *control, int64_t now)
 	if (!last || last->orders->current.revision != orders->current.revision) {
 		next_hops_follow(control->next_hops, orders_config(orders));
 		control->followed_at = steady_time();
+		control->same_reach = false;
 	}
 
-	struct view *view = view_take(orders, control->next_hops, last, now);
+	struct view *view = view_take(orders, control->next_hops, last, control->same_reach, now);
 
+	control->same_reach = true;
 	view->started = (last && last->started) || !view->pending || steady_time() >= control->followed_at + LONG_WAIT;
 	if (view->started && !(last && last->started))
 		view_recognise(view, control->last_digest, now);
@@ -148,9 +150,12 @@ static void undo(evutil_socket_t none, short events, void *context)
 		set_timer(control->undo, now < deadline ? deadline : now + UNDO_RETRY, now);
 }
 
-static void on_next_hops(void *control)
+static void on_next_hops(void *context)
 {
-	event_active(((struct control *)control)->refresh, 0, 0);
+	struct control *control = context;
+
+	control->same_reach = false;
+	event_active(control->refresh, 0, 0);
 }
 
 static void on_sight(void *control)

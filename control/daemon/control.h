@@ -33,6 +33,7 @@ struct control {
 	struct announcer *announcer;
 	int64_t followed_at;  /* when next_hops was last given a configuration */
 	uint64_t last_digest; /* of the situation under the last control plane */
+	bool same_reach;      /* as in the newest view */
 	bool withheld;	      /* the newest view has not been offered */
 };
 

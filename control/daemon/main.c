@@ -76,6 +76,7 @@ static int catch_signals(void)
 	sigset_t signals;
 
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGHUP);
 	sigaddset(&signals, SIGINT);
@@ -90,7 +91,7 @@ static bool start(const struct arguments *arguments, const struct startup *start
 	const struct config *config = orders_config(startup->orders);
 
 	config_file_init(&control.file, arguments->config);
-	if (!store_open(&control.store, format_text("%s", config->node.state), failure) ||
+	if (!store_open(&control.store, copy_text(config->node.state), failure) ||
 	    !control_prepare(&control, startup->orders, failure))
 		return false;
 
@@ -100,8 +101,7 @@ static bool start(const struct arguments *arguments, const struct startup *start
 		return false;
 	if (startup->unstored && !store_write(&control.store, startup->orders, failure))
 		return false;
-	if (arguments->first &&
-	    ((unlink(signpost) < 0 && errno != ENOENT) || symlink(config->node.state, signpost) < 0))
+	if (symlink(config->node.state, signpost) < 0 && errno != EEXIST)
 		return failed(failure, "cannot make %s: %m", signpost);
 	signal_event = event_new(control.loop, signals, EV_READ | EV_PERSIST, on_signal, NULL);
 	if (signals < 0 || !signal_event || event_add(signal_event, NULL) < 0)
@@ -127,7 +127,11 @@ int main(int argc, char **argv)
 	/* After a crash the file may name another folder, or be gone, so a link beside the socket leads to the state.
 	 */
 	char *signpost = format_text("%s.state", arguments.socket);
-	const bool resumes = !arguments.first && readlink(signpost, folder, sizeof(folder) - 1) > 0;
+
+	if (arguments.first)
+		unlink(signpost);
+
+	const bool resumes = readlink(signpost, folder, sizeof(folder) - 1) > 0;
 	const struct startup startup = startup_orders(arguments.config, resumes ? folder : NULL);
 	const bool started = startup.orders && start(&arguments, &startup, signpost, signals, &failure);
 

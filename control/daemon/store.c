@@ -49,7 +49,7 @@ static int open_folder(const char *path, mode_t mode)
 	if (folder >= 0 || errno != ENOENT)
 		return folder;
 
-	char *copy = format_text("%s", path);
+	char *copy = copy_text(path);
 	const int parent = open_folder(dirname(copy), 0755);
 	const bool made = parent >= 0 && (!mkdir(path, mode) || errno == EEXIST) && !fsync(parent);
 

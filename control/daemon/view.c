@@ -44,21 +44,52 @@ static void observe_backends(struct view *view, const struct next_hops *next_hop
 	for (const struct service *service = config->services; service < config->services + config->service_count;
 	     service++) {
 		for (uint32_t i = 0; i < service->backend_count; i++, place++) {
-			const struct word *word = &view->orders->current.words[place];
-			const struct backend backend = overruled(service->backends[i], word);
-			const struct reach *reach = next_hops_reach(next_hops, &backend.address);
+			const struct reach *reach = next_hops_reach(next_hops, &service->backends[i].address);
 			const bool known = reach->state == REACH_KNOWN;
 
-			view->circumstances[place] = (struct circumstances){
-				backend.weight, backend.state, health_of(reach),
-				known ? place_way(&set, &reach->way) : NO_WAY, word->draining_since};
-			view->reasons[place] = known ? NULL : format_text("%s", reach->reason);
+			view->circumstances[place].health = health_of(reach);
+			view->circumstances[place].way = known ? place_way(&set, &reach->way) : NO_WAY;
+			view->reasons[place] = known ? NULL : copy_text(reach->reason);
 			view->pending |= reach->state == REACH_PENDING;
 		}
 	}
 	view->situation.ways = reallocate(set.ways, set.count, sizeof(*set.ways));
 	view->situation.way_count = set.count;
 	free(set.places);
+}
+
+static void *copy_items(const void *items, size_t count, size_t size)
+{
+	return count ? memcpy(reallocate(NULL, count, size), items, count * size) : allocate(0, size);
+}
+
+static void recall_backends(struct view *view, const struct view *last)
+{
+	for (uint32_t i = 0; i < view->situation.config->backend_count; i++) {
+		view->circumstances[i] = last->circumstances[i];
+		view->reasons[i] = last->reasons[i] ? copy_text(last->reasons[i]) : NULL;
+	}
+	view->situation.ways = copy_items(last->situation.ways, last->situation.way_count, sizeof(struct way));
+	view->situation.way_count = last->situation.way_count;
+	view->pending = last->pending;
+}
+
+static void heed_orders(struct view *view)
+{
+	const struct config *config = view->situation.config;
+	uint32_t place = 0;
+
+	for (const struct service *service = config->services; service < config->services + config->service_count;
+	     service++) {
+		for (uint32_t i = 0; i < service->backend_count; i++, place++) {
+			const struct word *word = &view->orders->current.words[place];
+			const struct backend backend = overruled(service->backends[i], word);
+
+			view->circumstances[place].weight = backend.weight;
+			view->circumstances[place].state = backend.state;
+			view->circumstances[place].draining_since = word->draining_since;
+		}
+	}
 }
 
 /* A backend that is down stays so, and since as long, through each further check until one finds it up. */
@@ -129,25 +160,27 @@ static void weigh(struct view *view, const struct circumstances *circumstances, 
 }
 
 struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, const struct view *last,
-		       int64_t now)
+		       bool same_reach, int64_t now)
 {
 	const struct config *config = orders_config(orders);
 	struct view *view = allocate(1, sizeof(*view));
 	size_t own_count;
 	const struct address *own = next_hops_own_addresses(next_hops, &own_count);
-	struct address *own_copy = allocate(own_count, sizeof(*own));
 
-	for (size_t i = 0; i < own_count; i++)
-		own_copy[i] = own[i];
 	view->orders = shared_hold(orders);
 	view->situation = (struct situation){config, allocate(config->backend_count, sizeof(struct standing)),
-					     .own = own_copy, .own_count = own_count};
+					     .own = copy_items(own, own_count, sizeof(*own)), .own_count = own_count};
 	view->circumstances = allocate(config->backend_count, sizeof(*view->circumstances));
 	view->reasons = allocate(config->backend_count, sizeof(*view->reasons));
 	for (uint32_t port = 0; port < config->node.port_count; port++)
 		view->ports_up[port] = next_hops_port_is_up(next_hops, port);
-	observe_backends(view, next_hops);
-	follow_health(view, last, now);
+	if (last && same_reach) {
+		recall_backends(view, last);
+	} else {
+		observe_backends(view, next_hops);
+		follow_health(view, last, now);
+	}
+	heed_orders(view);
 	weigh(view, view->circumstances, now);
 	return view;
 }

@@ -20,9 +20,10 @@ struct view {
 	int64_t expires; /* when time alone will change it, or NEVER */
 };
 
-/* last may be NULL. It logs each backend that goes down or comes back. */
+/* last may be NULL. With same_reach, neither the configuration nor a next hop has changed since last, which saves
+ * looking every backend up. It logs each backend that goes down or comes back. */
 struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, const struct view *last,
-		       int64_t now);
+		       bool same_reach, int64_t now);
 
 /* A control plane that has just started does not know how long backends have been down. If the digest is that of its
  * view with them down for long, this makes it so. The view must not be shared yet. */

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
@@ -26,6 +27,14 @@ EXAMPLES = {
     "table": ["-c", "web.yaml", "web"],
     "bench": ["--seconds", "0.1", "flows-1k"],
 }
+FOR_A_DAEMON = {
+    **dict.fromkeys(["status", "services", "backends", "drops", "config", "confirm", "rollback"], []),
+    "apply": ["web.yaml"],
+    "backend": ["drain", "web", A],
+    "serve": ["off"],
+    "lookup": Flow().words(),
+    "table": ["web"],
+}
 
 
 def write_files(halbach):
@@ -33,7 +42,7 @@ def write_files(halbach):
     halbach.write_capture(spread(frames(flows(10), SYN))).rename(halbach.folder / "in.pcap")
 
 
-@pytest.mark.parametrize("command", EXAMPLES)
+@pytest.mark.parametrize("command", EXAMPLES | FOR_A_DAEMON)
 def test_a_command_is_listed_and_has_help_with_an_example(halbach, command):
     assert re.search(rf"^\s+{command}\s", halbach.run("--help").stdout, re.MULTILINE)
     usage, examples = re.split("example", halbach.run(command, "--help").stdout, maxsplit=1, flags=re.IGNORECASE)
@@ -93,25 +102,64 @@ def test_a_long_replay_shows_progress_only_on_a_terminal(halbach):
     "lookup -c web.yaml tcp 198.51.100.7:65536 203.0.113.10:443",
     "lookup -c web.yaml tcp 198.51.100.7:40000 [2001:db8:f::10]:443",
     "table -c web.yaml",
+    "table -c web.yaml --socket control.sock web",
+    "apply",
+    "apply web.yaml --confirm 60",
+    "apply web.yaml --confirm 0s",
+    "serve perhaps",
+    "backend drain web",
+    "backend drain web a 5",
+    "backend drain --all web a",
+    "backend weight web a",
+    "backend weight web a 65536",
+    "backend drain web a --timeout 5s",
+    "backend drain web a --wait --timeout soon",
     "bench no-such-scenario",
     "bench --seconds never flows-1k",
 ])
 def test_wrong_usage_exits_with_2_and_says_so_on_standard_error(halbach, line):
     write_files(halbach)
+    halbach.environment["HALBACH_SOCKET"] = "control.sock"
     result = halbach.run(*line.split(), status=2)
     assert result.stderr and not result.stdout
 
 
 @pytest.mark.parametrize("line, meant, status", [
-    ("reply", "replay", 2), ("replay --trcae", "--trace", 2), ("table -c web.yaml wbe", "web", 1)])
+    ("reply", "replay", 2), ("replay --trcae", "--trace", 2), ("table -c web.yaml wbe", "web", 1),
+    ("check --confg=web.yaml", "--config", 2), ("backend drian web a --socket control.sock", "drain", 2)])
 def test_a_misspelt_name_gets_the_right_one(halbach, line, meant, status):
     write_files(halbach)
     assert re.search(rf"did you mean '?{meant}\b", halbach.run(*line.split(), status=status).stderr)
 
 
+@pytest.mark.parametrize("command", FOR_A_DAEMON)
+def test_with_nothing_running_a_command_says_how_to_start_a_balancer(halbach, command):
+    write_files(halbach)
+    halbach.environment["HALBACH_SOCKET"] = "nobody.sock"
+    result = halbach.run(command, *FOR_A_DAEMON[command], status=1)
+    assert "nobody.sock" in result.stderr and "halbach run" in result.stderr and not result.stdout
+    assert "other.sock" in halbach.json(command, *FOR_A_DAEMON[command], "--socket", "other.sock", status=1)["error"]
+
+
+def test_a_socket_that_is_not_ours_to_use_gets_the_cure(halbach):
+    with socket.socket(socket.AF_UNIX) as listener, contextlib.chdir(halbach.folder):
+        listener.bind("control.sock")
+        os.chmod("control.sock", 0)
+        humbly = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+        assert "sudo" in halbach.run("status", "--socket", "control.sock", status=1, under=humbly).stderr
+
+
+def test_status_gives_up_on_a_daemon_that_is_stuck(halbach):
+    with socket.socket(socket.AF_UNIX) as listener, contextlib.chdir(halbach.folder):
+        listener.bind("control.sock")
+        listener.listen()
+        answer = halbach.json("status", "--socket", "control.sock", status=1)
+    assert not answer["ready"] and "did not answer" in answer["error"]
+
+
 def test_init_prints_a_valid_commented_configuration_with_a_fresh_key(halbach):
     first, second = (halbach.run("init").stdout for _ in range(2))
-    assert "# " in first
+    assert "# " in first and "ports:" in first
     assert yaml.safe_load(first)["hash_key"] != yaml.safe_load(second)["hash_key"]
     assert halbach.replay(first, []).summary["received"] == 0
 

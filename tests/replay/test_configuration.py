@@ -77,7 +77,23 @@ def test_the_examples_in_the_manual_are_valid(halbach):
         assert check(halbach, example, 0)["valid"]
 
 
+NODE = KEY + "services: {}\nnode:\n  "
 REFUSED = {
+    "a device's commas in a list": (NODE + "ports: [net_memif0,^role=server]", "in quotes"),
+    "one port, written in two ways": (NODE + "ports: [3b:00.0, ^'0000:3B:00.0,rxq=1']", "repeated"),
+    "two ports in one word": (NODE + "ports: ^eth1,eth2", "several ports are a list"),
+    "too long for an interface": (NODE + "ports: ^sixteen-letters-", "not a kernel interface"),
+    "nine ports": (NODE + "ports: ^[a, b, c, d, e, f, g, h, i]", "limit of 8"),
+    "cores backwards": (NODE + "cores: ^5-2", "write 2-5"),
+    "a core twice": (NODE + "cores: [1-3, ^2]", "core 2 is repeated"),
+    "cores in words": (NODE + "cores: ^all", "2-5"),
+    "65 cores": (NODE + "cores: ^0-64", "limit of 64"),
+    "a short MAC": (NODE + "gateway_mac: ^02:00:00:00:01", "not a MAC"),
+    "a multicast MAC": (NODE + "gateway_mac: ^01:00:5e:00:00:01", "unicast"),
+    "a long socket": (NODE + "socket: ^/" + "s" * 97, "shorter"),
+    "an empty state": (NODE + "state: ^''", "empty"),
+    "announce, misspelt": (NODE + "announce: ^apr", "did you mean 'arp'"),
+    "a drain with no unit": (WEB + "    drain_timeout: ^30", "needs a unit"),
     "empty": ("^# nothing\n", "halbach init"),
     "not a mapping": ("^- web\n", "not a list"),
     "no hash key": ("^services: {}", "missing the key 'hash_key'"),

@@ -40,7 +40,9 @@ static const char *compare_file(struct config_file *file, const struct orders *o
 			 file->path);
 		return "superseded";
 	}
-	add_note(notes, "%s has been edited, and differs from what runs; 'halbach apply' or a restart puts it in force",
+	add_note(notes,
+		 "%s, or a key file that it names, has been edited and differs from what runs; 'halbach apply' or a "
+		 "restart puts it in force",
 		 file->path);
 	return "edited";
 }

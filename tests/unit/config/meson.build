@@ -1,3 +1,3 @@
-foreach name : ['keys', 'model', 'notation', 'text']
+foreach name : ['canonical', 'keys', 'model', 'notation', 'text']
   test('config-' + name, executable('test-config-' + name, 'test_' + name + '.c', dependencies: [config, cmocka]))
 endforeach

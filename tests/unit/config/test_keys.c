@@ -23,6 +23,9 @@ static void check_section(const struct section *section)
 	for (const struct key *key = section->keys; key->name; key++) {
 		assert_in_range(key - section->keys, 0, MAX_SECTION_KEYS - 2);
 		check_key(key);
+		/* Else a running balancer would take a change of it for none, and forget it at a restart. */
+		if (section != &top_section)
+			assert_non_null(writer_of(key));
 		for (const struct key *earlier = section->keys; earlier < key; earlier++)
 			assert_string_not_equal(earlier->name, key->name);
 		if (key->section)
@@ -30,7 +33,7 @@ static void check_section(const struct section *section)
 	}
 }
 
-TEST(every_key_has_help_and_a_range_that_fits_its_field)
+TEST(every_key_has_help_a_writer_and_a_range_that_fits_its_field)
 {
 	check_section(&top_section);
 }
@@ -38,7 +41,7 @@ TEST(every_key_has_help_and_a_range_that_fits_its_field)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_key_has_help_and_a_range_that_fits_its_field),
+		cmocka_unit_test(every_key_has_help_a_writer_and_a_range_that_fits_its_field),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
