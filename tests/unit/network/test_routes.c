@@ -163,6 +163,19 @@ TEST(a_port_is_whichever_interface_has_its_name)
 	assert_true(next_hops_port_is_up(rig.next_hops, 1));
 }
 
+TEST(a_route_by_a_vlan_device_gives_its_tag)
+{
+	if (system("ip link add link eth1 name tagged up type vlan id 42 2>/dev/null")) {
+		puts("skipped: this kernel has no VLAN devices");
+		skip();
+	}
+	far("ip link add link far1 name tagged up type vlan id 42; ip address add 198.51.100.7/24 dev tagged");
+	near("ip address add 198.51.100.2/24 dev tagged");
+	follow("198.51.100.7", 1);
+	AWAIT_REACH("port 1 to 2:0:0:0:b:1 from 198.51.100.2 mtu 1500");
+	assert_int_equal(reach_at(0)->way.vlan, 42);
+}
+
 TEST(gateway_mac_serves_where_the_kernel_cannot)
 {
 	rig.config.node.gateway_mac = *ether_aton("2:0:0:0:0:99");
@@ -225,6 +238,7 @@ int main(void)
 		IN_NAMESPACES(a_route_of_higher_metric_takes_over_from_one_that_the_kernel_keeps),
 		IN_NAMESPACES(a_silent_backend_is_not_sought_by_a_detour),
 		IN_NAMESPACES(a_port_is_whichever_interface_has_its_name),
+		IN_NAMESPACES(a_route_by_a_vlan_device_gives_its_tag),
 		IN_NAMESPACES(gateway_mac_serves_where_the_kernel_cannot),
 		IN_NAMESPACES(own_addresses_are_in_order_with_their_broadcasts),
 		IN_NAMESPACES(what_is_lost_in_an_overrun_is_read_again),
