@@ -1,10 +1,8 @@
 /* Maglev's permutations: each backend visits every slot of a table of prime size, in an order that its name decides. */
 #pragma once
 
+#include "control/tables/hashes.h"
 #include "control/tables/scheduler.h"
-
-#include <string.h>
-#include <xxhash.h>
 
 struct permutation {
 	uint32_t slot; /* the next one to visit */
@@ -13,7 +11,7 @@ struct permutation {
 
 static inline struct permutation permutation_of(const struct recipe *recipe, const char *name)
 {
-	const uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), recipe->seed);
+	const uint64_t hash = name_hash(name, recipe->seed);
 
 	return (struct permutation){
 		.slot = (uint32_t)hash % recipe->size,
