@@ -1,11 +1,36 @@
 #include "control/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+static _Thread_local size_t *watched_peak;
+
+static size_t bytes_in_use(void)
+{
+	const struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+size_t peak_memory(void (*job)(void *context), void *context)
+{
+	const size_t before = bytes_in_use();
+	size_t peak = before;
+
+	watched_peak = &peak;
+	job(context);
+	watched_peak = NULL;
+	return peak - before;
+}
+
 static void *granted(void *memory)
 {
+	const size_t used = watched_peak ? bytes_in_use() : 0;
+
+	if (used && used > *watched_peak)
+		*watched_peak = used;
 	if (memory)
 		return memory;
 	fputs("halbach: out of memory\n", stderr);

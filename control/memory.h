@@ -16,3 +16,6 @@ void *reallocate(void *items, size_t count, size_t size) __attribute__((returns_
 char *copy_text(const char *text) __attribute__((malloc, returns_nonnull));
 char *format_text(const char *format, ...) __attribute__((malloc, returns_nonnull, format(printf, 1, 2)));
 char *format_arguments(const char *format, va_list arguments) __attribute__((malloc, returns_nonnull));
+
+/* Runs the job, and returns the most bytes by which the heap had grown at any of its allocations. */
+size_t peak_memory(void (*job)(void *context), void *context);

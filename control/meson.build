@@ -34,6 +34,7 @@ network = declare_dependency(
 stored = declare_dependency(
   link_with: static_library('stored',
     'daemon/differences.c', 'daemon/guards.c', 'daemon/lineage.c', 'daemon/log.c', 'daemon/orders.c',
+    'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
     dependencies: snapshot),
   dependencies: snapshot)
@@ -43,13 +44,14 @@ control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
-  'daemon/requests/status.c', 'daemon/requests/tables.c')
+  'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
   'cli/client.c', 'cli/status.c', 'cli/services.c', 'cli/backends.c', 'cli/drops.c', 'cli/config.c',
   'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
+  'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 
 subdir('daemon/supervisor')

@@ -10,7 +10,7 @@ static const struct command_option dry_run_option = {"dry-run", 0, NULL, "say wh
 static const struct command_option confirm_option = {"confirm", 0, "TIME",
 						     "undo it unless 'halbach confirm' comes within this time"};
 
-static json_t *send_file(const struct invocation *invocation, const char *path, uint64_t milliseconds)
+static json_t *send_file(const struct invocation *invocation, const char *request, json_t *arguments, const char *path)
 {
 	struct failure failure;
 	size_t length;
@@ -19,6 +19,7 @@ static json_t *send_file(const struct invocation *invocation, const char *path, 
 	if (!text) {
 		failure_set(&failure, "cannot read %s: %s", path,
 			    errno == EFBIG ? "it is over the limit for a configuration" : strerror(errno));
+		json_decref(arguments);
 		return make_refusal(failure.text);
 	}
 
@@ -28,9 +29,7 @@ static json_t *send_file(const struct invocation *invocation, const char *path, 
 	attached = reallocate(attached, name_size + length, 1);
 	memcpy(attached + name_size, text, length);
 
-	json_t *arguments = json_pack("{sb sb sI}", "dry_run", !!option_value(invocation, &dry_run_option), "force",
-				      !!option_value(invocation, &force_option), "confirm", (json_int_t)milliseconds);
-	json_t *answer = ask_daemon_with(invocation, "apply", arguments, CHANGE_PATIENCE, attached, name_size + length);
+	json_t *answer = ask_daemon_with(invocation, request, arguments, CHANGE_PATIENCE, attached, name_size + length);
 
 	free(attached);
 	free(text);
@@ -52,6 +51,14 @@ static void print_errors(const char *path, const json_t *answer)
 	}
 }
 
+json_t *ask_daemon_about(const struct invocation *invocation, const char *request, json_t *arguments, const char *path)
+{
+	json_t *answer = send_file(invocation, request, arguments, path);
+
+	print_errors(path, answer);
+	return answer;
+}
+
 static int run(const struct invocation *invocation)
 {
 	const char *confirm = option_value(invocation, &confirm_option);
@@ -63,10 +70,12 @@ static int run(const struct invocation *invocation)
 	if (confirm && !nanoseconds)
 		return wrong_usage(invocation, "--confirm needs some time, as in 60s");
 
-	json_t *answer = send_file(invocation, invocation->operands[0], (nanoseconds + 999999) / 1000000);
+	json_t *arguments = json_pack("{sb sb sI}", "dry_run", !!option_value(invocation, &dry_run_option), "force",
+				      !!option_value(invocation, &force_option), "confirm",
+				      (json_int_t)((nanoseconds + 999999) / 1000000));
 
-	print_errors(invocation->operands[0], answer);
-	return show_answer(invocation, answer, print_changes);
+	return show_answer(invocation, ask_daemon_about(invocation, "apply", arguments, invocation->operands[0]),
+			   print_changes);
 }
 
 const struct command apply_command = {

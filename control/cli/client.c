@@ -1,5 +1,6 @@
 #include "control/cli/client.h"
 
+#include "control/cli/plan_text.h"
 #include "control/config/notation.h"
 #include "control/daemon/protocol.h"
 #include "control/snapshot/answers.h"
@@ -156,6 +157,7 @@ void print_changes(json_t *answer)
 
 	json_array_foreach (json_object_get(answer, "changes"), index, line)
 		puts(json_string_value(line));
+	print_brief_plan(json_object_get(answer, "plan"));
 	if (!flag_field(answer, "changed"))
 		printf("No change: generation %lu stays.\n", generation);
 	else if (flag_field(answer, "dry_run"))

@@ -15,6 +15,9 @@ json_t *ask_daemon(const struct invocation *invocation, const char *request, jso
 json_t *ask_daemon_with(const struct invocation *invocation, const char *request, json_t *arguments,
 			enum patience patience, const char *attached, size_t size);
 
+/* The same, with a configuration file; - is standard input. It also prints the file's mistakes. */
+json_t *ask_daemon_about(const struct invocation *invocation, const char *request, json_t *arguments, const char *path);
+
 json_t *make_refusal(const char *text);
 bool is_refusal(const json_t *answer);
 

@@ -131,6 +131,11 @@ uint64_t number_field(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+double real_field(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
 bool flag_field(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));

@@ -47,6 +47,7 @@ void print_json(json_t *document);
 /* A field of one of our own documents: "" or 0 if it is not there. */
 const char *text_field(const json_t *object, const char *key);
 uint64_t number_field(const json_t *object, const char *key);
+double real_field(const json_t *object, const char *key);
 bool flag_field(const json_t *object, const char *key);
 
 /* The greatest of this field, over the members of an object. */

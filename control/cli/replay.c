@@ -4,10 +4,15 @@
 #include "control/cli/replay_plan.h"
 #include "control/cli/summary.h"
 #include "control/cli/trace_line.h"
+#include "control/daemon/migration.h"
+#include "control/snapshot/offline.h"
 
 #include <err.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+enum { MILLISECOND = 1000000 };
 
 struct replay_run {
 	struct replay_plan plan;
@@ -16,6 +21,8 @@ struct replay_run {
 	FILE *traces; /* or NULL */
 	bool shows_progress;
 	json_t *summary;
+	const struct migrations *migrations; /* to the phase's configuration */
+	int64_t next_move;		     /* of a slot, in nanoseconds */
 };
 
 static void show_progress(const struct replay_run *run, const struct progress *progress)
@@ -78,21 +85,56 @@ static bool connect_files(struct replay_run *run, struct failure *failure)
 	return taken;
 }
 
+static bool commit_at(struct replay_run *run, int64_t time, struct failure *failure)
+{
+	struct situation situation = offline_situation(run->phase->config);
+	const int64_t next = migrations_apply(run->migrations, time / MILLISECOND, &situation);
+	const bool done = channel_commit(&run->rehearsal.channel, &situation, failure);
+
+	run->next_move = next > INT64_MAX / MILLISECOND ? INT64_MAX : next * MILLISECOND;
+	offline_situation_free(&situation);
+	return done;
+}
+
+static bool change_phase(struct replay_run *run, struct failure *failure)
+{
+	const struct migrations *last = run->migrations;
+	const struct phase *phase = run->phase;
+
+	run->migrations = migrations_follow(last, phase[-1].config, phase->config, phase->start / MILLISECOND);
+	migrations_release(last);
+	return commit_at(run, phase->start, failure);
+}
+
+/* It stops for a new table whenever slots are due to migrate. */
+static bool replay_until(struct replay_run *run, int64_t until, struct failure *failure)
+{
+	struct channel *channel = &run->rehearsal.channel;
+
+	do {
+		const struct replay request = {.until = MIN(until, run->next_move), .trace = run->traces != NULL};
+
+		if (!channel_ask(channel, MESSAGE_REPLAY, &request, sizeof(request), NO_ATTACHMENT, failure))
+			return false;
+		if (channel->answer.progress.ended || request.until == until)
+			return true;
+	} while (commit_at(run, run->next_move, failure));
+	return false;
+}
+
 /* What was done goes into the summary even if the capture turns out to be damaged. */
 static bool replay_phase(struct replay_run *run, bool *ended, struct failure *failure)
 {
 	struct channel *channel = &run->rehearsal.channel;
 	const struct config *config = run->phase->config;
 	const bool last = run->phase == run->plan.phases + run->plan.phase_count - 1;
-	const struct replay request = {.until = last ? INT64_MAX : run->phase[1].start, .trace = run->traces != NULL};
 	struct parcel before = {.file = NO_ATTACHMENT}, after;
 	struct failure later;
 
 	if (run->phase != run->plan.phases &&
-	    !(rehearsal_commit(&run->rehearsal, config, failure) &&
-	      channel_report(channel, config->backend_count, false, &before, failure)))
+	    !(change_phase(run, failure) && channel_report(channel, config->backend_count, false, &before, failure)))
 		return failed_in(failure, run->phase->path);
-	bool done = channel_ask(channel, MESSAGE_REPLAY, &request, sizeof(request), NO_ATTACHMENT, failure);
+	bool done = replay_until(run, last ? INT64_MAX : run->phase[1].start, failure);
 	*ended = channel->answer.progress.ended;
 	if (channel_report(channel, config->backend_count, true, &after, done ? failure : &later)) {
 		summary_add(run->summary, config, before.bytes, after.bytes);
@@ -131,7 +173,7 @@ static bool replay_all(struct replay_run *run, bool verbose, struct failure *fai
 
 static int run(const struct invocation *invocation)
 {
-	static struct replay_run run;
+	static struct replay_run run = {.next_move = INT64_MAX};
 	const bool json = option_value(invocation, &json_option), traces = option_value(invocation, &trace_option);
 	struct failure failure;
 	int status = replay_plan_make(&run.plan, invocation);
@@ -155,6 +197,7 @@ static int run(const struct invocation *invocation)
 		else if (json_object_size(run.summary))
 			summary_print(taken || traces ? stderr : stdout, run.summary);
 		json_decref(run.summary);
+		migrations_release(run.migrations);
 		status = done ? EXIT_SUCCESS : refuse("%s", failure.text);
 	}
 	replay_plan_free(&run.plan);

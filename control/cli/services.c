@@ -1,6 +1,19 @@
 #include "control/cli/client.h"
+#include "control/config/notation.h"
 
 #include <stdlib.h>
+
+static void add_remark(struct grid *grid, const json_t *service)
+{
+	const json_t *migration = json_object_get(service, "migration");
+
+	if (migration && flag_field(service, "forwarding"))
+		grid_add(grid, "migrating: %s of %s moved, %s left", with_commas(number_field(migration, "moved")).text,
+			 counted(number_field(migration, "slots"), "slot").text,
+			 duration_text(number_field(migration, "seconds_left")).text);
+	else
+		grid_add(grid, "%s", flag_field(service, "forwarding") ? "" : "no backend takes new flows");
+}
 
 static void print_services(json_t *answer)
 {
@@ -21,7 +34,7 @@ static void print_services(json_t *answer)
 		grid_add(&grid, "%s", counter_field(service, "flows").text);
 		grid_add(&grid, "%s", counter_field(service, "packets").text);
 		grid_add(&grid, "%s", counter_field(service, "bytes").text);
-		grid_add(&grid, "%s", flag_field(service, "forwarding") ? "" : "no backend takes new flows");
+		add_remark(&grid, service);
 	}
 	grid_print(&grid, stdout, 0);
 	free(names);

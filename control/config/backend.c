@@ -1,4 +1,5 @@
 /* The keys of a backend, and a service's list of them. */
+#include "control/config/scheduling.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
 #include "dataplane/contract/limits.h"
@@ -55,6 +56,11 @@ static const struct key keys[] = {
 	 .preset = "100", .most = UINT16_MAX},
 	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
+	{"group", "the group that it is chosen within, under two-level", read_name,
+	 FIELD(struct backend, placement.group)},
+	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges},
+	{"capacity", "how many packets a second it can take, for 'halbach plan'", read_number,
+	 FIELD(struct backend, capacity), .least = 1, .most = UINT32_MAX, .write = write_capacity},
 	{0},
 };
 
@@ -66,6 +72,7 @@ const struct section backend_section = {"a backend", keys, slips};
 struct taken {
 	struct registry addresses;
 	struct registry names;
+	struct claims claims;
 };
 
 /* Returns the line that took these bytes earlier, or 0. */
@@ -99,7 +106,8 @@ static void settle_name(struct backend *backend, const struct given *given)
 	backend->named = backend->name && strcmp(backend->name, address) != 0;
 }
 
-static void read_backend(struct reader *reader, const struct value *item, struct backend *backend, struct taken *taken)
+static void read_backend(struct reader *reader, const struct value *item, const struct service *service,
+			 struct backend *backend, struct taken *taken)
 {
 	/* Anything but a mapping is short for {address: ...}. */
 	struct entry address = {.key = {.kind = VALUE_TEXT, .text = "address"}, .value = *item};
@@ -109,6 +117,8 @@ static void read_backend(struct reader *reader, const struct value *item, struct
 
 	read_mapping(reader, &backend_section,
 		     item->kind == VALUE_MAPPING && !is_unquoted_ipv6(item) ? item : &shorthand, backend, &given);
+	backend->placement.position = backend - service->backends;
+	check_placement(reader, &given, service, backend, &taken->claims);
 	if (!address_is_unspecified(&backend->address)) {
 		const struct place place = place_of(&given, "address");
 
@@ -167,7 +177,8 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 	service->backends = allocate(count, sizeof(*service->backends));
 	service->backend_count = count;
 	for (uint32_t i = 0; i < count; i++)
-		read_backend(reader, &items[i], &service->backends[i], &taken);
+		read_backend(reader, &items[i], service, &service->backends[i], &taken);
+	check_claims(reader, value, service, &taken.claims);
 	registry_free(&taken.addresses);
 	registry_free(&taken.names);
 	/* After a mistake a backend may have no name, and the order no longer matters. */
@@ -178,7 +189,10 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 void write_backends(struct writer *writer, const struct key *key, const void *owner)
 {
 	const struct service *service = owner;
+	uint32_t *order = allocate(service->backend_count, sizeof(*order));
 
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		order[service->scheduler->goes_by_position ? service->backends[i].placement.position : i] = i;
 	writer_add(writer, service->backend_count ? "" : "[]");
 	writer->depth++;
 	for (uint32_t i = 0; i < service->backend_count; i++) {
@@ -188,10 +202,11 @@ void write_backends(struct writer *writer, const struct key *key, const void *ow
 		const size_t start = writer->length;
 
 		/* With nothing but an address, that is its name too. */
-		if (write_inline(writer, key->section, &service->backends[i], true) == 1) {
+		if (write_inline(writer, key->section, &service->backends[order[i]], true) == 1) {
 			writer->length = start;
-			writer_scalar(writer, service->backends[i].name);
+			writer_scalar(writer, service->backends[order[i]].name);
 		}
 	}
 	writer->depth--;
+	free(order);
 }

@@ -31,6 +31,8 @@ struct backend {
 	bool named; /* otherwise its name is its address, which saves formatting that again */
 	uint16_t weight;
 	enum backend_state state;
+	struct placement placement;
+	uint32_t capacity; /* in packets a second; 0 if it is not known */
 };
 
 struct service {
@@ -45,6 +47,8 @@ struct service {
 	const struct scheduler *scheduler;
 	uint32_t table_size;
 	uint32_t slack; /* in hundredths of a percent */
+	uint32_t points;
+	uint32_t slots_an_hour; /* how fast they migrate */
 	/* In strcmp() order of their names. No two share a name or an address. */
 	struct backend *backends;
 	uint32_t backend_count;

@@ -1,7 +1,7 @@
 config_sources = files(
   'backend.c', 'canonical.c', 'config.c', 'cores.c', 'document.c', 'file.c', 'hash_key.c', 'keys.c', 'listens.c', 'network_notation.c', 'node.c',
   'notation.c', 'ports.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
-  'values.c', 'writer.c')
+  'placement.c', 'scheduling.c', 'values.c', 'writer.c')
 
 config = declare_dependency(
   link_with: static_library('config', config_sources, dependencies: [common, tables, yaml]),

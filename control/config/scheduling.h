@@ -18,7 +18,8 @@ key_writer write_ranges, write_capacity;
 void check_scheduling(struct reader *reader, const struct given *given, void *owner);
 
 /* Reports the key, if it is given, as one for another scheduler. */
-void refuse_key(struct reader *reader, const struct given *given, const char *key, const struct scheduler *scheduler, const struct scheduler *taker);
+void refuse_key(struct reader *reader, const struct given *given, const char *key, const struct scheduler *scheduler,
+		const struct scheduler *taker);
 
 /* The ranges of a service's backends so far. Empty when zeroed. */
 struct claims {

@@ -1,4 +1,5 @@
 /* The keys of a service, and the mapping of names to services. */
+#include "control/config/scheduling.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
 #include "dataplane/contract/limits.h"
@@ -21,48 +22,16 @@ static void read_scheduler(struct reader *reader, const struct key *key, const s
 	struct service *service = owner;
 	unsigned index;
 
-	if (expect_word(reader, key, value, &index))
-		service->scheduler = schedulers[index];
+	if (!expect_word(reader, key, value, &index))
+		return;
+	service->scheduler = schedulers[index];
+	service->table_size = service->scheduler->default_size;
 }
 
 static void write_scheduler(struct writer *writer, const struct key *key, const void *owner)
 {
 	(void)key;
 	writer_scalar(writer, ((const struct service *)owner)->scheduler->name);
-}
-
-static bool is_prime(uint32_t number)
-{
-	for (uint32_t divisor = 2; divisor * divisor <= number; divisor++)
-		if (number % divisor == 0)
-			return false;
-	return true;
-}
-
-/* The first prime from number on, going by step. The range of table_size ends in primes, so there is one. */
-static uint32_t seek_prime(uint32_t number, int step)
-{
-	while (!is_prime(number))
-		number += step;
-	return number;
-}
-
-static void check_table(struct reader *reader, const struct given *given, void *owner)
-{
-	const struct service *service = owner;
-	const struct value *size = given_value(given, "table_size");
-	const uint32_t slots = service->table_size;
-
-	if (size && slots && slots < service->backend_count)
-		blame(reader, size,
-		      "table_size: %u is fewer slots than the %u backends; the least prime that fits is %u", slots,
-		      service->backend_count, seek_prime(service->backend_count, 1));
-	else if (size && slots && !is_prime(slots))
-		blame(reader, size, "table_size: %u is not a prime; the nearest primes are %u and %u", slots,
-		      seek_prime(slots, -1), seek_prime(slots, 1));
-	if (service->slack && service->scheduler && !service->scheduler->takes_slack)
-		blame(reader, given_value(given, "slack"), "slack: the scheduler %s takes none; remove it, or use %s",
-		      service->scheduler->name, schedulers[0]->name);
 }
 
 static const struct key timeout_keys[] = {
@@ -90,22 +59,28 @@ static const struct key keys[] = {
 	 .section = &timeouts_section},
 	{"scheduler", "how the table of slots is filled", read_scheduler, .preset = "maglev", .words = scheduler_word,
 	 .write = write_scheduler},
-	{"table_size", "how many slots the table has, a prime", read_number, FIELD(struct service, table_size),
-	 .preset = "65521", .least = 2, .most = MAX_SLOTS},
+	{"table_size", "how many slots the table has; a prime for the Maglev kinds", read_table_size,
+	 FIELD(struct service, table_size), .least = 2, .most = MAX_SLOTS, .write = write_table_size},
 	{"slack", "how far over its share a backend may go, for fewer moves", read_percent,
 	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
+	{"points", "how many points a backend of weight 100 has on the ring", read_number,
+	 FIELD(struct service, points), .preset = "150", .least = 1, .most = MAX_RING_POINTS, .write = write_points},
+	{"migrate", "how fast slots move to new owners", read_migrate, .preset = "200/m", .write = write_migrate},
 	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
 	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
 	{"backends", "the machines that serve it", read_backends, .section = &backend_section, .write = write_backends},
 	{0},
 };
 
-const struct section service_section = {"a service", keys, .check = check_table};
+const struct section service_section = {"a service", keys, .check = check_scheduling};
 
 void service_free(struct service *service)
 {
-	for (uint32_t i = 0; i < service->backend_count; i++)
+	for (uint32_t i = 0; i < service->backend_count; i++) {
 		free(service->backends[i].name);
+		free(service->backends[i].placement.group);
+		free(service->backends[i].placement.ranges);
+	}
 	free(service->backends);
 	free(service->listens);
 	free(service->name);

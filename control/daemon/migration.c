@@ -24,7 +24,8 @@ static int64_t seconds_to_move(const struct service *service, uint64_t slots)
 
 static struct migrations *migrations_create(const struct config *config)
 {
-	struct migrations *migrations = allocate(1, sizeof(*migrations) + config->service_count * sizeof(struct migration));
+	struct migrations *migrations =
+		allocate(1, sizeof(*migrations) + config->service_count * sizeof(struct migration));
 
 	migrations->service_count = config->service_count;
 	return migrations;
@@ -184,7 +185,8 @@ json_t *migrations_encode(const struct migrations *migrations)
 		json_t *stays = json_array();
 
 		for (uint32_t j = 0; j < migration->count; j++)
-			json_array_append_new(stays, json_pack("[ii]", migration->stays[j].slot, migration->stays[j].member));
+			json_array_append_new(stays,
+					      json_pack("[ii]", migration->stays[j].slot, migration->stays[j].member));
 		stored = stored ? stored : json_array();
 		json_array_append_new(stored, json_pack("{si sI so}", "service", i, "started",
 							(json_int_t)migration->started, "stays", stays));
@@ -205,7 +207,8 @@ static bool decode_migration(json_t *stored, const struct config *config, struct
 		return false;
 	migrations->services[place].started = started;
 	json_array_foreach (stays, index, item) {
-		if (json_unpack(item, "[ii]", &stay.slot, &stay.member) || stay.slot >= config->services[place].table_size ||
+		if (json_unpack(item, "[ii]", &stay.slot, &stay.member) ||
+		    stay.slot >= config->services[place].table_size ||
 		    stay.member >= config->services[place].backend_count)
 			return false;
 		add_stay(&migrations->services[place], stay);

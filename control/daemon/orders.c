@@ -42,6 +42,7 @@ struct orders *orders_copy(const struct orders *orders)
 	copy->serial++;
 	copy->current = edition_copy(orders->current);
 	copy->previous = edition_copy(orders->previous);
+	shared_hold(copy->migrations);
 	return copy;
 }
 
@@ -53,18 +54,23 @@ void orders_release(const struct orders *orders)
 		return;
 	edition_free(last->current);
 	edition_free(last->previous);
+	migrations_release(last->migrations);
 	free(last);
 }
 
 static void succeed(struct orders *orders, struct edition next, int64_t now)
 {
 	const struct config *config = next.revision->config;
-	struct lineage lineage = lineage_trace(orders->current.revision ? orders_config(orders) : NULL, config);
+	const struct config *before = orders->current.revision ? orders_config(orders) : NULL;
+	const struct migrations *migrations = orders->migrations;
+	struct lineage lineage = lineage_trace(before, config);
 
 	for (uint32_t i = 0; i < config->backend_count; i++)
 		if (lineage.backends[i] != NO_ORIGIN)
 			next.words[i] = orders->current.words[lineage.backends[i]];
 	lineage_free(&lineage);
+	orders->migrations = migrations_follow(migrations, before, config, now);
+	migrations_release(migrations);
 	orders->previous = orders->current;
 	orders->current = next;
 	orders->confirm_by = 0;

@@ -2,6 +2,7 @@
  * made on a copy. The functions here are pure; times are those of wall_time(). */
 #pragma once
 
+#include "control/daemon/migration.h"
 #include "control/daemon/revision.h"
 
 /* The operator's word on a backend, which outranks the configuration. Zeroed, it says nothing. */
@@ -22,8 +23,9 @@ struct orders {
 	struct shared shared;
 	uint64_t serial; /* rises with each copy, within one process */
 	struct edition current;
-	struct edition previous; /* for rollback; zeros if there is none */
-	int64_t confirm_by;	 /* when the previous comes back unless confirmed; or 0 */
+	struct edition previous;	     /* for rollback; zeros if there is none */
+	int64_t confirm_by;		     /* when the previous comes back unless confirmed; or 0 */
+	const struct migrations *migrations; /* to the current */
 	bool serve;
 	bool displaced; /* the current is an edited file, which took the place of an applied configuration at start */
 	uint64_t file_digest; /* of the revision that the configuration file held when it was last taken */

@@ -41,11 +41,11 @@ static struct iovec text_of(const struct revision *revision)
 
 void state_encode(const struct orders *orders, struct iovec pieces[STATE_PIECES])
 {
-	json_t *head =
-		json_pack("{sb sI sb so so so so*}", "serve", orders->serve, "confirm_by",
-			  (json_int_t)orders->confirm_by, "displaced", orders->displaced, "file",
-			  json_hexadecimal(orders->file_digest), "path", json_hexadecimal(orders->path_digest),
-			  "current", encode_edition(&orders->current), "previous", encode_edition(&orders->previous));
+	json_t *head = json_pack(
+		"{sb sI sb so so so so* so*}", "serve", orders->serve, "confirm_by", (json_int_t)orders->confirm_by,
+		"displaced", orders->displaced, "file", json_hexadecimal(orders->file_digest), "path",
+		json_hexadecimal(orders->path_digest), "current", encode_edition(&orders->current), "previous",
+		encode_edition(&orders->previous), "migrations", migrations_encode(orders->migrations));
 	char *line = json_dumps(head, JSON_COMPACT);
 	XXH3_state_t sum;
 
@@ -126,6 +126,7 @@ static bool decode_body(const char *body, size_t length, struct orders *orders)
 		!json_unpack(head, "{sb sI sb ss ss so s?o}", "serve", &serve, "confirm_by", &confirm_by, "displaced",
 			     &displaced, "file", &file, "path", &path, "current", &current, "previous", &previous) &&
 		decode_edition(current, &rest, &orders->current) &&
+		migrations_decode(json_object_get(head, "migrations"), orders_config(orders), &orders->migrations) &&
 		(previous ? decode_edition(previous, &rest, &orders->previous) : !confirm_by);
 
 	if (whole) {

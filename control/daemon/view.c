@@ -130,6 +130,10 @@ static uint64_t digest_situation(const struct situation *situation, uint64_t rev
 	uint64_t digest = XXH3_64bits_withSeed(packed, count * sizeof(*packed), revision);
 
 	free(packed);
+	for (uint32_t i = 0; situation->backlogs && i < situation->config->service_count; i++)
+		if (situation->backlogs[i].count)
+			digest = XXH3_64bits_withSeed(situation->backlogs[i].stays,
+						      situation->backlogs[i].count * sizeof(struct stay), digest + i);
 	digest = XXH3_64bits_withSeed(situation->ways, situation->way_count * sizeof(struct way), digest);
 	return XXH3_64bits_withSeed(situation->own, situation->own_count * sizeof(struct address), digest);
 }
@@ -147,7 +151,7 @@ static void weigh(struct view *view, const struct circumstances *circumstances, 
 	const struct config *config = view->situation.config;
 	struct standing *standings = (struct standing *)view->situation.standings;
 
-	view->expires = NEVER;
+	view->expires = migrations_apply(view->orders->migrations, now, &view->situation);
 	for (const struct service *service = config->services; service < config->services + config->service_count;
 	     service++) {
 		const struct circumstances *backends = circumstances + service->first_backend;
@@ -219,6 +223,7 @@ void view_release(const struct view *view)
 	free((void *)last->situation.standings);
 	free((void *)last->situation.ways);
 	free((void *)last->situation.own);
+	free(last->situation.backlogs);
 	orders_release(last->orders);
 	free(last);
 }

@@ -60,7 +60,7 @@ const struct backend *require_backend(const struct service *service, const char 
 
 static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
 {
-	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
+	struct service_table table = service_table_in(situation, service);
 	const uint64_t settings[] = {service_table_id(&table).low64, service->forward, service->gue_port};
 	uint64_t hash = XXH3_64bits(settings, sizeof(settings)), sum = 0;
 
@@ -127,7 +127,7 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 		return nowhere(NULL, match.service == SERVICE_NOT_OURS ? VERDICT_PASSED : VERDICT_NO_SERVICE);
 
 	const struct service *service = &config->services[match.service];
-	struct service_table table = service_table_prepare(config, service, situation->standings);
+	struct service_table table = service_table_in(situation, service);
 	const uint64_t hash = flow_hash(config->seed, flow);
 	const uint32_t slot = slot_of_hash(hash, service->table_size);
 
@@ -158,7 +158,7 @@ static json_t *name_slots(const struct service_table *table)
 
 json_t *answer_table(const struct situation *situation, const struct service *service, bool slots)
 {
-	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
+	struct service_table table = service_table_in(situation, service);
 	uint32_t *counts = allocate(service->backend_count, sizeof(*counts));
 	json_t *backends = json_object();
 

@@ -21,4 +21,5 @@ void offline_situation_free(struct situation *situation)
 {
 	free((void *)situation->standings);
 	free((void *)situation->ways);
+	free(situation->backlogs);
 }

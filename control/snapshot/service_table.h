@@ -1,7 +1,7 @@
 /* From a service and its backends' standings to its table. */
 #pragma once
 
-#include "control/health/weight.h"
+#include "control/snapshot/transaction.h"
 
 #include <xxhash.h>
 
@@ -11,7 +11,11 @@ struct service_table {
 	uint16_t *slots;      /* NULL until filled */
 };
 
-/* standings are those of all the configuration's backends. */
+/* The table in force. */
+struct service_table service_table_in(const struct situation *situation, const struct service *service);
+
+/* The table once any migration is over. standings are those of all the configuration's backends; with NULL, each has
+ * its configured weight whatever its state. */
 struct service_table service_table_prepare(const struct config *config, const struct service *service,
 					   const struct standing *standings);
 void service_table_fill(struct service_table *table);

@@ -36,7 +36,7 @@ static void list_needs(struct draft *draft, const struct situation *situation)
 
 	draft->needs = allocate(config->service_count, sizeof(*draft->needs));
 	for (uint32_t i = 0; i < config->service_count; i++) {
-		struct service_table table = service_table_prepare(config, &config->services[i], situation->standings);
+		struct service_table table = service_table_in(situation, &config->services[i]);
 
 		if (table.empty)
 			service_table_free(&table);

@@ -15,7 +15,13 @@ struct situation {
 	uint32_t own_count;
 	uint64_t generation;
 	uint64_t digest;
+	struct backlog *backlogs; /* of each service's migration; NULL if none has one */
 };
+
+static inline struct backlog situation_backlog(const struct situation *situation, const struct service *service)
+{
+	return situation->backlogs ? situation->backlogs[service - situation->config->services] : (struct backlog){0};
+}
 
 /* The tables that a data plane holds. */
 struct holdings {

@@ -93,7 +93,8 @@ static struct score best_hopeful(const struct contest *contest, uint32_t key)
 
 	for (const uint8_t *mark = contest->hopeful; (mark = memchr(mark, true, end - mark)); mark++) {
 		const size_t i = mark - contest->hopeful;
-		const struct score score = {cost_of(draw_of(contest, i, key)), contest->weights[i], contest->members[i]};
+		const struct score score = {cost_of(draw_of(contest, i, key)), contest->weights[i],
+					    contest->members[i]};
 
 		if (score.cost * best.weight < best.cost * score.weight)
 			best = score;

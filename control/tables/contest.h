@@ -1,6 +1,6 @@
-/* Weighted rendezvous hashing: each entrant draws a number for a key, and the least -ln(draw) / weight wins. An entrant's
- * draws do not depend on the others, so a change to one moves keys only to or from it. docs/tables.md has the exact
- * definition. One thread at a time may use a contest. */
+/* Weighted rendezvous hashing: each entrant draws a number for a key, and the least -ln(draw) / weight wins. An
+ * entrant's draws do not depend on the others, so a change to one moves keys only to or from it. docs/tables.md has the
+ * exact definition. One thread at a time may use a contest. */
 #pragma once
 
 #include "control/tables/scheduler.h"

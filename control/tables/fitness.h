@@ -10,8 +10,8 @@ static inline const struct member *fittest_member(const struct recipe *recipe)
 	const struct member *best = &nobody;
 
 	for (const struct member *member = recipe->members; member < recipe->members + recipe->member_count; member++)
-		if (member->configured_weight &&
-		    (uint64_t)member->weight * best->configured_weight > (uint64_t)best->weight * member->configured_weight)
+		if (member->configured_weight && (uint64_t)member->weight * best->configured_weight >
+							 (uint64_t)best->weight * member->configured_weight)
 			best = member;
 	return best;
 }

@@ -19,7 +19,8 @@ static void fill(const struct recipe *recipe, uint16_t *slots)
 		const uint64_t hash = number_hash(slot, recipe->seed);
 		const uint16_t owner = listed[jump_hash(hash, recipe->member_count)];
 
-		slots[slot] = keeps_slot(&recipe->members[owner], fittest, hash) ? owner : contest_winner(&contest, hash);
+		slots[slot] =
+			keeps_slot(&recipe->members[owner], fittest, hash) ? owner : contest_winner(&contest, hash);
 	}
 	free(listed);
 	contest_close(&contest);

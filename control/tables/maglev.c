@@ -14,4 +14,5 @@ static void fill(const struct recipe *recipe, uint16_t *slots)
 	races[isa_chosen()](recipe, slots);
 }
 
-const struct scheduler maglev_scheduler = {.name = "maglev", .default_size = DEFAULT_TABLE_SIZE, .needs_prime = true, .takes_slack = true, .fill = fill};
+const struct scheduler maglev_scheduler = {
+	.name = "maglev", .default_size = DEFAULT_TABLE_SIZE, .needs_prime = true, .takes_slack = true, .fill = fill};

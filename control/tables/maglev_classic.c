@@ -88,4 +88,5 @@ static void fill(const struct recipe *recipe, uint16_t *slots)
 	free(turns.members);
 }
 
-const struct scheduler maglev_classic_scheduler = {.name = "maglev-classic", .default_size = DEFAULT_TABLE_SIZE, .needs_prime = true, .fill = fill};
+const struct scheduler maglev_classic_scheduler = {
+	.name = "maglev-classic", .default_size = DEFAULT_TABLE_SIZE, .needs_prime = true, .fill = fill};

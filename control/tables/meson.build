@@ -7,6 +7,7 @@ endforeach
 
 tables = declare_dependency(
   link_with: static_library('tables', 'maglev.c', 'maglev_classic.c', 'measures.c', 'quotas.c', 'schedulers.c',
+    'contest.c', 'jump.c', 'modulo.c', 'rendezvous.c', 'ring.c', 'slots.c', 'two_level.c',
     link_whole: races,
     dependencies: common),
   dependencies: common)

@@ -58,7 +58,7 @@ struct scheduler {
 	uint32_t default_size;
 	bool needs_prime;
 	bool takes_slack, takes_points, takes_groups;
-	bool takes_ranges; /* and a backlog */
+	bool takes_ranges;     /* and a backlog */
 	bool goes_by_position; /* and takes no configured weights */
 	/* Sets each of the recipe's slots to the index of a member. */
 	void (*fill)(const struct recipe *recipe, uint16_t *slots);

@@ -3,8 +3,9 @@
 #include <stddef.h>
 
 const struct scheduler *const schedulers[] = {
-	&maglev_scheduler, &maglev_classic_scheduler, &ring_scheduler, &jump_scheduler, &rendezvous_scheduler,
-	&two_level_scheduler, &slots_scheduler, &modulo_scheduler, NULL,
+	&maglev_scheduler, &maglev_classic_scheduler, &ring_scheduler,
+	&jump_scheduler,   &rendezvous_scheduler,     &two_level_scheduler,
+	&slots_scheduler,  &modulo_scheduler,	      NULL,
 };
 
 bool is_prime(uint32_t number)

@@ -60,4 +60,5 @@ static void fill(const struct recipe *recipe, uint16_t *slots)
 	contest_close(&all);
 }
 
-const struct scheduler slots_scheduler = {.name = "slots", .default_size = SLOT_COUNT, .takes_ranges = true, .fill = fill};
+const struct scheduler slots_scheduler = {
+	.name = "slots", .default_size = SLOT_COUNT, .takes_ranges = true, .fill = fill};

@@ -79,5 +79,9 @@ static void fill(const struct recipe *recipe, uint16_t *slots)
 	free(grouping.members);
 }
 
-const struct scheduler two_level_scheduler = {.name = "two-level", .default_size = DEFAULT_TABLE_SIZE,
-	.needs_prime = true, .takes_slack = true, .takes_groups = true, .fill = fill};
+const struct scheduler two_level_scheduler = {.name = "two-level",
+					      .default_size = DEFAULT_TABLE_SIZE,
+					      .needs_prime = true,
+					      .takes_slack = true,
+					      .takes_groups = true,
+					      .fill = fill};

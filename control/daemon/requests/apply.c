@@ -56,10 +56,13 @@ static json_t *conclude(const struct request *request, struct change *change, co
 {
 	const bool dry = flag_argument(request, "dry_run"), changed = change_affects_traffic(change);
 	const bool needed = changed || change->after->file_digest != change->before->file_digest;
+	const struct view *view = control_view(request->control);
 	struct failure failure;
 
-	if (!dry && needed && !change_make(change, &failure))
+	if (!dry && needed && !change_make(change, &failure)) {
+		view_release(view);
 		return refusal("%s", failure.text);
+	}
 
 	json_t *answer = answer_change(change, changed);
 	json_t *lines = describe_differences(&change->before->current, &change->after->current);
@@ -67,6 +70,9 @@ static json_t *conclude(const struct request *request, struct change *change, co
 	if (!dry)
 		log_lines(verb, lines);
 	json_object_set_new(answer, "changes", lines);
+	/* Only now, so that working it out does not hold up the change. */
+	json_object_set_new(answer, "plan", plan_briefly(view, change->after));
+	view_release(view);
 	json_object_set_new(answer, "warnings", warn_of_new_backends(change));
 	if (dry)
 		json_object_set_new(answer, "dry_run", json_true());

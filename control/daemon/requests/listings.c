@@ -37,7 +37,10 @@ json_t *describe_service(const struct view *view, const struct service *service,
 		json_pack("{sb so ss ss so}", "forwarding", service_forwards(service, view->situation.standings),
 			  "listen", listens, "forward", forward_name(service->forward), "scheduler",
 			  service->scheduler->name, "backends", states);
+	json_t *migration = describe_migration(view->orders->migrations, &view->situation, service);
 
+	if (migration)
+		json_object_set_new(answer, "migration", migration);
 	add_traffic(answer, report ? &sum : NULL);
 	return answer;
 }

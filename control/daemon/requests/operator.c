@@ -46,6 +46,11 @@ static bool give_word(const struct request *request, struct orders *orders, json
 
 		if (!backend)
 			continue;
+		if (service->scheduler->goes_by_position && !strcmp(action, "weight"))
+			return failed(failure,
+				      "the scheduler of %s is %s, which takes no weights; drain or disable the backend "
+				      "instead",
+				      quote(service->name).text, service->scheduler->name);
 		if (!say(&orders->current.words[service->first_backend + (backend - service->backends)], backend,
 			 action, json_object_get(request->arguments, "weight")))
 			return failed(failure, "%s is not an action, or lacks its weight", quote(action).text);

@@ -18,6 +18,7 @@ request_handler request_answer;
 
 request_handler request_status, request_services, request_backends, request_drops, request_config, request_lookup,
 	request_table;
+request_handler request_plan, request_losses, request_compare;
 
 /* These are called within a change, which they may make. */
 typedef json_t *change_handler(const struct request *request, struct change *change);
@@ -38,6 +39,9 @@ bool may_change(const struct request *request, const struct change *change, stru
 
 /* {"changed": ..., "generation": ...} */
 json_t *answer_change(const struct change *change, bool changed);
+
+/* The short plan of a change: for the first few services that differ. view is from before the change. */
+json_t *plan_briefly(const struct view *view, const struct orders *after);
 
 /* For status and services. */
 json_t *describe_service(const struct view *view, const struct service *service, const struct report *report);

@@ -1,0 +1,175 @@
+/* Prints what docs/schedulers.md reports: build times, the ring's spread, and what it would cost to run a scheduler for
+ * each packet in place of reading its table. */
+#include "control/tables/contest.h"
+#include "control/tables/hashes.h"
+#include "control/tables/maglev.h"
+#include "control/tables/measures.h"
+#include "dataplane/contract/flow.h"
+#include "dataplane/contract/limits.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { NAME_ROOM = 16, TIMINGS = 5, SPREAD_TRIALS = 100, LOOKUPS = 1 << 16, MOST_LOOKUP_MEMBERS = 1000 };
+
+static char names[MAX_SERVICE_BACKENDS][NAME_ROOM], groups[MAX_SERVICE_BACKENDS][NAME_ROOM];
+static struct member members[MAX_SERVICE_BACKENDS];
+static uint16_t slots[DEFAULT_TABLE_SIZE];
+
+static struct recipe recipe_of(const struct scheduler *scheduler, uint32_t count, uint32_t group_size, bool mixed)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		const uint32_t weight =
+			mixed && !scheduler->goes_by_position ? 1 + number_hash(i, 0) % 200 : USUAL_WEIGHT;
+
+		snprintf(names[i], NAME_ROOM, "backend-%05u", (uint16_t)i);
+		snprintf(groups[i], NAME_ROOM, "%u", i / group_size);
+		members[i] = (struct member){names[i], weight, weight, {i, groups[i]}};
+	}
+	return (struct recipe){scheduler, 0, scheduler->default_size, 0, members, count, DEFAULT_POINTS};
+}
+
+static double nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1e9 + now.tv_nsec;
+}
+
+static double build_milliseconds(struct recipe recipe)
+{
+	double least = DBL_MAX;
+
+	for (; recipe.seed < TIMINGS; recipe.seed++) {
+		const double start = nanoseconds();
+
+		recipe.scheduler->fill(&recipe, slots);
+		least = fmin(least, nanoseconds() - start);
+	}
+	return least / 1e6;
+}
+
+static void print_builds(void)
+{
+	puts("Least build time in ms, with 10, 100, 1,000 and 10,000 backends of weights up to 200, in groups of 20");
+	for (const struct scheduler *const *scheduler = schedulers; *scheduler; scheduler++) {
+		printf("%-15s", (*scheduler)->name);
+		for (uint32_t count = 10; count <= MAX_SERVICE_BACKENDS; count *= 10)
+			printf(" %8.2f", build_milliseconds(recipe_of(*scheduler, count, 20, true)));
+		putchar('\n');
+	}
+	puts("\ntwo-level by the size of a group, with 1,000 and 10,000 backends");
+	for (const uint32_t *size = (const uint32_t[]){1, 2, 5, 10, 100, 0}; *size; size++)
+		printf("%15u %8.2f %8.2f\n", *size,
+		       build_milliseconds(recipe_of(&two_level_scheduler, 1000, *size, true)),
+		       build_milliseconds(recipe_of(&two_level_scheduler, MAX_SERVICE_BACKENDS, *size, true)));
+}
+
+static void print_spread(uint32_t points)
+{
+	enum { COUNT = 100 };
+	struct recipe recipe = recipe_of(&ring_scheduler, COUNT, 1, false);
+	double squares = 0, peaks = 0;
+	uint32_t counts[COUNT];
+
+	for (recipe.points = points; recipe.seed < SPREAD_TRIALS; recipe.seed++) {
+		double peak = 0;
+
+		ring_scheduler.fill(&recipe, slots);
+		table_count_slots(&recipe, slots, counts);
+		for (uint32_t i = 0; i < COUNT; i++) {
+			const double ratio = (double)counts[i] * COUNT / recipe.size;
+
+			squares += (ratio - 1) * (ratio - 1);
+			peak = fmax(peak, ratio);
+		}
+		peaks += peak;
+	}
+	printf("%15u %7.1f%% %8.2f\n", points, 100 * sqrt(squares / COUNT / SPREAD_TRIALS), peaks / SPREAD_TRIALS);
+}
+
+static uint32_t hashes[LOOKUPS], member_count;
+static uint64_t ring[MOST_LOOKUP_MEMBERS * DEFAULT_POINTS]; /* each point's place above its member, in order */
+static struct contest contest;
+
+static uint32_t by_table(uint32_t hash)
+{
+	return slots[slot_of_hash(hash, DEFAULT_TABLE_SIZE)];
+}
+
+static uint32_t by_jump(uint32_t hash)
+{
+	return jump_hash(hash, member_count);
+}
+
+/* A binary search without branches, which is the ring at its best. */
+static uint32_t by_ring(uint32_t hash)
+{
+	const uint64_t *point = ring;
+
+	for (size_t left = member_count * DEFAULT_POINTS; left > 1; left -= left / 2)
+		point += (point[left / 2] >> 32 <= hash) * (left / 2);
+	return *point;
+}
+
+static uint32_t by_rendezvous(uint32_t hash)
+{
+	return contest_winner(&contest, hash);
+}
+
+static inline __attribute__((always_inline)) void time_lookups(uint32_t (*look_up)(uint32_t hash))
+{
+	double least = DBL_MAX;
+
+	for (unsigned timing = 0; timing < 2 * TIMINGS; timing++) {
+		const double start = nanoseconds();
+
+		for (size_t i = 0; i < LOOKUPS; i++) {
+			const volatile uint32_t kept __attribute__((unused)) = look_up(hashes[i]);
+		}
+		least = fmin(least, nanoseconds() - start);
+	}
+	printf(" %8.1f", least / LOOKUPS);
+}
+
+static int by_value(const void *left, const void *right)
+{
+	return (*(const uint64_t *)left > *(const uint64_t *)right) -
+	       (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+static void print_lookups(void)
+{
+	const struct recipe recipe = recipe_of(&maglev_scheduler, member_count, 1, false);
+
+	maglev_scheduler.fill(&recipe, slots);
+	for (uint32_t i = 0; i < member_count * DEFAULT_POINTS; i++)
+		ring[i] = number_hash(i, 1) << 32 | i / DEFAULT_POINTS;
+	qsort(ring, member_count * DEFAULT_POINTS, sizeof(*ring), by_value);
+	contest = contest_open(members, member_count, 0);
+	printf("%15u", member_count);
+	time_lookups(by_table);
+	time_lookups(by_jump);
+	time_lookups(by_ring);
+	time_lookups(by_rendezvous);
+	putchar('\n');
+	contest_close(&contest);
+}
+
+int main(void)
+{
+	print_builds();
+	puts("\nThe ring of 100 equal backends, by points: standard deviation of the shares, and peak to mean");
+	for (const uint32_t *points = (const uint32_t[]){1, 10, 50, 150, 500, 0}; *points; points++)
+		print_spread(*points);
+	puts("\nNanoseconds a look-up, by backends: table, jump, ring, rendezvous");
+	for (uint32_t i = 0; i < LOOKUPS; i++)
+		hashes[i] = number_hash(i, 2);
+	for (member_count = 10; member_count <= MOST_LOOKUP_MEMBERS; member_count *= 10)
+		print_lookups();
+	return 0;
+}
