@@ -5,6 +5,7 @@
 #pragma once
 
 #include "dataplane/contract/address.h"
+#include "dataplane/contract/forwarding.h"
 
 #include <linux/types.h>
 #include <xxhash.h>
@@ -37,15 +38,52 @@ flow_hash_fields(uint64_t seed, enum family family, const void *addresses, const
 	return XXH3_64bits_withSeed(words, size + 8, seed);
 }
 
+/* As in a packet. */
+struct flow_addresses {
+	uint8_t bytes[32];
+};
+
+static inline struct flow_addresses flow_addresses(const struct flow *flow)
+{
+	struct flow_addresses addresses;
+
+	memcpy(addresses.bytes, flow->source.bytes, sizeof(flow->source.bytes));
+	memcpy(addresses.bytes + address_size(flow->source.family), flow->destination.bytes,
+	       sizeof(flow->destination.bytes));
+	return addresses;
+}
+
 static inline uint64_t flow_hash(uint64_t seed, const struct flow *flow)
 {
-	const unsigned size = address_size(flow->source.family);
 	const __be16 ports[] = {htons(flow->source_port), htons(flow->destination_port)};
-	uint8_t addresses[32];
 
-	memcpy(addresses, flow->source.bytes, size);
-	memcpy(addresses + size, flow->destination.bytes, size);
-	return flow_hash_fields(seed, flow->source.family, addresses, ports, flow->protocol);
+	return flow_hash_fields(seed, flow->source.family, flow_addresses(flow).bytes, ports, flow->protocol);
+}
+
+enum { ROCE_PORT = 4791, ROCE_HEADER_SIZE = 12, QUEUE_PAIR_OFFSET = 5, QUEUE_PAIR_SIZE = 3 };
+
+/* For any affinity but the flow's. What is hashed is the source; both addresses; or both addresses and the destination
+ * queue pair, as in the packet. A packet without a queue pair goes by its flow's hash. */
+static inline uint64_t affinity_hash(uint64_t seed, enum affinity affinity, enum family family, const void *addresses,
+				     const void *queue_pair)
+{
+	const size_t size = address_size(family) * (affinity == AFFINITY_SOURCE ? 1 : 2);
+	uint8_t bytes[2 * 16 + QUEUE_PAIR_SIZE];
+
+	if (affinity != AFFINITY_ROCE)
+		return XXH3_64bits_withSeed(addresses, size, seed);
+	memcpy(bytes, addresses, size);
+	memcpy(bytes + size, queue_pair, QUEUE_PAIR_SIZE);
+	return XXH3_64bits_withSeed(bytes, size + QUEUE_PAIR_SIZE, seed);
+}
+
+/* The hash that picks the slot. queue_pair is NULL if there is none. */
+static inline uint64_t flow_slot_hash(uint64_t seed, enum affinity affinity, const struct flow *flow,
+				      const void *queue_pair)
+{
+	if (affinity == AFFINITY_FLOW || (affinity == AFFINITY_ROCE && !queue_pair))
+		return flow_hash(seed, flow);
+	return affinity_hash(seed, affinity, flow->source.family, flow_addresses(flow).bytes, queue_pair);
 }
 
 static inline uint32_t slot_of_hash(uint64_t hash, uint32_t table_size)

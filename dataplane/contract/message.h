@@ -72,10 +72,18 @@ struct target {
 	uint16_t port;
 };
 
+enum traffic {
+	TRAFFIC_SMALLEST, /* the smallest frames of each target's protocol */
+	TRAFFIC_QUIC,	  /* short headers, whose IDs name each of the service's servers in turn, by its first config */
+	TRAFFIC_FRAGMENTS, /* UDP datagrams in two fragments */
+	TRAFFIC_MIXED,	   /* many sizes, connections that open and close, and some of everything else */
+};
+
 struct bench {
 	uint32_t flows; /* 0: every packet opens a new one */
 	uint32_t milliseconds;
 	uint8_t shuffled;
+	uint8_t traffic;
 };
 
 struct timing {

@@ -16,7 +16,9 @@ struct backend_report {
 
 struct report {
 	uint64_t verdicts[VERDICT_COUNT];
-	uint64_t untracked_packets; /* for want of room */
+	uint64_t untracked_packets;  /* for want of room */
+	uint64_t fragmented_packets; /* that were cut up to fit the MTU */
+	uint64_t evicted_datagrams;  /* forgotten, for want of room, before all their fragments had come */
 	uint64_t tracked_flows;
 	uint64_t flow_capacity;
 	uint64_t flow_table_bytes;

@@ -18,6 +18,12 @@ struct part {
 	uint64_t size;
 };
 
+/* Some of the items of a part. */
+struct run {
+	uint32_t first;
+	uint32_t count;
+};
+
 struct transaction_service {
 	uint64_t key; /* the hash of its name */
 	uint32_t first_backend;
@@ -26,12 +32,23 @@ struct transaction_service {
 	uint16_t gue_port;
 	struct timeouts timeouts;
 	uint8_t forward;
+	uint8_t affinity;
+	uint8_t quic_id_length; /* of the IDs that are to be learned, or 0 */
+	struct run quic_configs;
+	struct run filters[FAMILY_COUNT]; /* of edges; empty if every client is allowed */
+};
+
+/* Of a backend that has one. No two in a service are equal. */
+struct transaction_server_id {
+	uint32_t service;
+	uint32_t backend; /* its place among all */
+	struct server_id id;
 };
 
 struct transaction_backend {
 	struct address address;
 	uint8_t keeps;
-	uint16_t way; /* of the same family; with NO_WAY, what is sent to it is dropped */
+	uint16_t way; /* of the same family, except for l2; with NO_WAY, what is sent to it is dropped */
 };
 
 /* The way to a backend. It has no padding, so it can be compared as bytes. */
@@ -59,4 +76,7 @@ struct transaction {
 	struct part ways;
 	struct part tables;  /* in the order of their ids */
 	struct part listens; /* a struct listen_index */
+	struct part edges;   /* each a filter_edge */
+	struct part quic_configs;
+	struct part server_ids;
 };
