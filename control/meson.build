@@ -18,7 +18,7 @@ subdir('config')
 snapshot = declare_dependency(
   link_with: static_library('snapshot',
     'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
-    'snapshot/service_table.c', 'snapshot/transaction.c',
+    'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 

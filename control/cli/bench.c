@@ -20,7 +20,7 @@ static bool time_targets(const struct scenario *scenario, const struct config *c
 			 struct parcel *targets, struct timing *timing, struct failure *failure)
 {
 	const struct start start = {1, scenario->flows > config->node.flows ? scenario->flows : config->node.flows};
-	const struct bench request = {scenario->flows, settings->milliseconds, scenario->shuffled};
+	const struct bench request = {scenario->flows, settings->milliseconds, scenario->shuffled, scenario->kind};
 	static struct rehearsal rehearsal;
 	const bool done = rehearsal_start(&rehearsal, &start, settings->verbose, failure) &&
 			  rehearsal_commit(&rehearsal, config, failure) &&
@@ -56,9 +56,9 @@ static bool run_scenario(const struct scenario *scenario, const struct settings 
 	const size_t size = scenario_targets(scenario, config, &targets) * sizeof(*targets);
 	struct parcel parcel;
 	struct timing timing;
-	bool done =
-		size ? parcel_create(&parcel, size, failure)
-		     : !named || failed(failure, "no service with a backend that is up listens on its address family");
+	bool done = size ? parcel_create(&parcel, size, failure)
+			 : !named || failed(failure,
+					    "no service with a backend that is up listens for its kind of traffic");
 
 	if (done && size) {
 		memcpy(parcel.bytes, targets, size);
@@ -140,8 +140,8 @@ const struct command bench_command = {
 	.summary = "measure what this machine can forward, per core",
 	.details = "It times the packet path on the last core allowed, without a NIC, and checks what comes out.\n"
 		   "By default it runs flows-1k, flows-1m, new-flows, services-1k and ipv6-1m; there are also\n"
-		   "gue-1m, gue-ipv6-1m, random-1m, mixed-1m and flows-10m. With -c, a scenario's flows go to the\n"
-		   "listens and backends of that configuration.\n",
+		   "gue-1m, gue-ipv6-1m, random-1m, mixed-1m, flows-10m, quic-1m, fragments-1m, deny-100k and\n"
+		   "realistic. With -c, a scenario's flows go to the listens and backends of that configuration.\n",
 	.examples = "halbach bench\n"
 		    "taskset -c 2 halbach bench flows-1m --json\n"
 		    "halbach bench -c halbach.yaml\n",

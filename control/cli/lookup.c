@@ -3,7 +3,23 @@
 #include "control/snapshot/answers.h"
 #include "control/snapshot/offline.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+
+static const struct command_option queue_pair_option = {"queue-pair", 0, "N",
+							"the destination queue pair, for 'affinity: roce'"};
+
+static const char *what_was_hashed(const json_t *answer)
+{
+	static const char *const phrases[AFFINITY_COUNT] = {"the flow's hash", "the hash of its source",
+							    "the hash of its addresses",
+							    "the hash of its addresses and queue pair"};
+	enum affinity affinity = AFFINITY_COUNT - 1;
+
+	while (affinity && strcmp(affinity_name(affinity), text_field(answer, "hashed")) != 0)
+		affinity--;
+	return phrases[affinity];
+}
 
 static void print_answer(const json_t *answer)
 {
@@ -19,15 +35,18 @@ static void print_answer(const json_t *answer)
 		       text_field(answer, "table_backend"));
 		return;
 	}
-	printf("why      the flow's hash, %s, falls in slot %u of the %s in the service's %s table\n",
+	printf("why      %s, %s, falls in slot %u of the %s in the service's %s table\n", what_was_hashed(answer),
 	       text_field(answer, "hash"), (unsigned)number_field(answer, "slot"),
 	       with_commas(number_field(answer, "size")).text, text_field(answer, "scheduler"));
+	if (strcmp(text_field(answer, "hashed"), text_field(answer, "affinity")) != 0)
+		printf("note     RoCEv2, which is UDP to port %d, goes by its queue pair: give --queue-pair\n",
+		       ROCE_PORT);
 	if (tracked)
 		printf("tracked  %s\n", json_is_null(tracked) ? "unknown, as the data plane does not answer" : "no");
 }
 
 /* NULL once it has printed the file's mistakes. */
-static json_t *ask_file(const char *path, const struct flow *flow)
+static json_t *ask_file(const char *path, const struct flow *flow, int32_t queue_pair)
 {
 	struct config *config = load_config(path);
 
@@ -35,17 +54,29 @@ static json_t *ask_file(const char *path, const struct flow *flow)
 		return NULL;
 
 	struct situation situation = offline_situation(config);
-	json_t *answer = answer_lookup(&situation, flow);
+	json_t *answer = answer_lookup(&situation, flow, queue_pair);
 
 	offline_situation_free(&situation);
 	config_free(config);
 	return answer;
 }
 
+/* Tools for RDMA print queue pairs in hexadecimal as often as not. */
+static bool parse_queue_pair(const char *text, int32_t *queue_pair)
+{
+	char *end;
+	const unsigned long number = strtoul(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+
+	*queue_pair = (int32_t)number;
+	return isdigit((unsigned char)*text) && !*end && number <= MAX_QUEUE_PAIR;
+}
+
 static int run(const struct invocation *invocation)
 {
 	const char *const *words = (const char *const *)invocation->operands;
 	const char *path = option_value(invocation, &config_option);
+	const char *queue_pair_text = option_value(invocation, &queue_pair_option);
+	int32_t queue_pair = NO_QUEUE_PAIR;
 	struct failure failure;
 	struct flow flow;
 	int status = check_one_source(invocation);
@@ -54,11 +85,15 @@ static int run(const struct invocation *invocation)
 		return status;
 	if (!parse_flow(words, &flow, &failure))
 		return wrong_usage(invocation, "%s", failure.text);
+	if (queue_pair_text && !parse_queue_pair(queue_pair_text, &queue_pair))
+		return wrong_usage(invocation, "--queue-pair takes a number from 0 to %d, or 0x%x", MAX_QUEUE_PAIR,
+				   MAX_QUEUE_PAIR);
 
-	json_t *answer =
-		path ? ask_file(path, &flow)
-		     : ask_daemon(invocation, "lookup", json_pack("{s[sss]}", "flow", words[0], words[1], words[2]),
-				  QUESTION_PATIENCE);
+	json_t *answer = path ? ask_file(path, &flow, queue_pair)
+			      : ask_daemon(invocation, "lookup",
+					   json_pack("{s[sss] si}", "flow", words[0], words[1], words[2], "queue_pair",
+						     queue_pair),
+					   QUESTION_PATIENCE);
 
 	if (!answer)
 		return EXIT_FAILURE;
@@ -67,7 +102,8 @@ static int run(const struct invocation *invocation)
 	if (!*text_field(answer, "service"))
 		status = refuse("no service takes this flow: %s", text_field(answer, "reason"));
 	else if (!*text_field(answer, "backend"))
-		status = refuse("%s, no_backend: %s", text_field(answer, "service"), text_field(answer, "reason"));
+		status = refuse("%s, %s: %s", text_field(answer, "service"), text_field(answer, "verdict"),
+				text_field(answer, "reason"));
 	if (option_value(invocation, &json_option))
 		print_json(json_incref(answer));
 	else if (!status)
@@ -83,9 +119,9 @@ const struct command lookup_command = {
 	.most_operands = 3,
 	.summary = "say where a flow goes, and why",
 	.details = "Without -c it asks the daemon, which also says whether the flow is tracked.\n"
-		   "It exits 1 if no service or no backend takes the flow.\n",
+		   "It exits 1 if no service or no backend takes the flow, or its client is denied.\n",
 	.examples = "halbach lookup tcp 198.51.100.7:40000 203.0.113.10:80\n"
 		    "halbach lookup -c halbach.yaml tcp '[2001:db8:c::7]:40000' '[2001:db8:f::10]:80'\n",
-	.options = {&config_option, &socket_option, &json_option},
+	.options = {&config_option, &socket_option, &queue_pair_option, &json_option},
 	.run = run,
 };

@@ -16,6 +16,8 @@ struct scenario {
 	enum forward forward;
 	bool shuffled;
 	bool by_default;
+	enum traffic kind;
+	uint32_t denied; /* how many prefixes, none of them a client's */
 };
 
 /* One with no name ends them. */

@@ -99,7 +99,14 @@ static void print_outcome(FILE *stream, const json_t *summary)
 {
 	const uint64_t broken = number_field(summary, "broken_flows");
 	const uint64_t untracked = number_field(json_object_get(summary, "flow_table"), "untracked_packets");
+	const uint64_t fragmented = number_field(summary, "fragmented_packets");
+	const uint64_t evicted = number_field(summary, "evicted_datagrams");
 
+	if (fragmented)
+		fprintf(stream, "%s had to be fragmented to fit node.mtu.\n", counted(fragmented, "packet").text);
+	if (evicted)
+		fprintf(stream, "%s had to be forgotten, for want of room, with fragments still to come.\n",
+			counted(evicted, "datagram").text);
 	if (untracked)
 		fprintf(stream, "The flow table had no room for %s; node.flows sets its size.\n",
 			counted(untracked, "packet").text);

@@ -62,6 +62,8 @@ void print_trace(FILE *stream, const struct trace *trace, const struct config *c
 	if (service && trace->verdict == VERDICT_FORWARDED)
 		fprintf(stream, " %s: %s\n", service->backends[trace->backend - service->first_backend].name,
 			choice_meaning(trace->choice));
+	else if (trace->verdict == VERDICT_REPLIED)
+		fprintf(stream, ": %s\n", choice_meaning(trace->choice));
 	else
 		fprintf(stream, ": %s\n", verdict_meaning(trace->verdict));
 }

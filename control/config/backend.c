@@ -53,6 +53,10 @@ static const struct key keys[] = {
 	 .preset = "100", .most = UINT16_MAX},
 	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
+	{"mac", "where l2 sends its packets; by default, what its address resolves to", read_mac,
+	 FIELD(struct backend, mac)},
+	{"server_id", "what names it in QUIC-LB's connection IDs", read_server_id, FIELD(struct backend, server_id),
+	 .write = write_server_id},
 	{0},
 };
 
@@ -60,10 +64,11 @@ static const struct slip slips[] = {{"port", NO_NAT}, {0}};
 
 const struct section backend_section = {"a backend", keys, slips};
 
-/* The line on which each address and each name of one service was first used. */
+/* The line on which each address, name and server ID of one service was first used. */
 struct taken {
 	struct registry addresses;
 	struct registry names;
+	struct registry server_ids;
 };
 
 /* Returns the line that took these bytes earlier, or 0. */
@@ -84,7 +89,24 @@ static struct place place_of(const struct given *given, const char *key)
 	return value ? place_within(given->mapping, value->use) : given->mapping->use;
 }
 
-static void read_backend(struct reader *reader, const struct value *item, struct backend *backend, struct taken *taken)
+/* The keys that only some services have a use for. */
+static void check_in_service(struct reader *reader, const struct given *given, const struct service *service,
+			     const struct backend *backend, struct taken *taken)
+{
+	const struct server_id *id = &backend->server_id;
+	const struct place place = place_of(given, "server_id");
+	const uint32_t line = id->length ? take(&taken->server_ids, id, sizeof(*id), place) : 0;
+
+	if (mac_is_given(&backend->mac) && service->forward != FORWARD_L2)
+		blame(reader, given_value(given, "mac"), "mac is only for a service with 'forward: l2'");
+	if (line)
+		report_add(reader->report, place, "the backend on line %u already has this server_id", line);
+	else if (id->length)
+		check_server_id(reader, given_value(given, "server_id"), &service->quic, id->length);
+}
+
+static void read_backend(struct reader *reader, const struct value *item, const struct service *service,
+			 struct backend *backend, struct taken *taken)
 {
 	/* Anything but a mapping is short for {address: ...}. */
 	struct entry address = {.key = {.kind = VALUE_TEXT, .text = "address"}, .value = *item};
@@ -94,6 +116,7 @@ static void read_backend(struct reader *reader, const struct value *item, struct
 
 	read_mapping(reader, &backend_section,
 		     item->kind == VALUE_MAPPING && !is_unquoted_ipv6(item) ? item : &shorthand, backend, &given);
+	check_in_service(reader, &given, service, backend, taken);
 	if (!address_is_unspecified(&backend->address)) {
 		const struct place place = place_of(&given, "address");
 
@@ -153,9 +176,10 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 	service->backends = allocate(count, sizeof(*service->backends));
 	service->backend_count = count;
 	for (uint32_t i = 0; i < count; i++)
-		read_backend(reader, &items[i], &service->backends[i], &taken);
+		read_backend(reader, &items[i], service, &service->backends[i], &taken);
 	registry_free(&taken.addresses);
 	registry_free(&taken.names);
+	registry_free(&taken.server_ids);
 	/* After a mistake a backend may have no name, and the order no longer matters. */
 	if (!reader->report->found.count)
 		qsort(service->backends, count, sizeof(*service->backends), compare_names);

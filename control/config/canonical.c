@@ -16,9 +16,9 @@ static void write_service(struct writer *writer, const struct service *service)
 	writer->depth--;
 }
 
-char *config_text(const struct config *config, size_t *length, uint64_t *service_digests)
+static struct writer write_config(const struct config *config, enum writer_purpose purpose, uint64_t *service_digests)
 {
-	struct writer writer = {0};
+	struct writer writer = {.purpose = purpose};
 
 	writer_add(&writer, "node:");
 	write_block(&writer, &node_section, &config->node);
@@ -31,8 +31,20 @@ char *config_text(const struct config *config, size_t *length, uint64_t *service
 			service_digests[i] = XXH3_64bits(writer.text + start, writer.length - start);
 	}
 	writer_add(&writer, "\n");
+	return writer;
+}
+
+char *config_text(const struct config *config, size_t *length, uint64_t *service_digests)
+{
+	const struct writer writer = write_config(config, WRITE_TO_KEEP, service_digests);
+
 	*length = writer.length;
 	return writer.text;
+}
+
+char *config_shown_text(const struct config *config)
+{
+	return write_config(config, WRITE_TO_SHOW, NULL).text;
 }
 
 struct config *config_from_text(const char *text, size_t length, uint64_t seed, struct mistakes *mistakes)
@@ -46,26 +58,36 @@ struct config *config_from_text(const char *text, size_t length, uint64_t seed, 
 	return config;
 }
 
-static char *value_text(const struct key *key, const void *owner)
+static char *value_text(const struct key *key, const void *owner, enum writer_purpose purpose)
 {
-	struct writer writer = {0};
+	struct writer writer = {.purpose = purpose};
 
 	writer_add(&writer, "");
 	writer_of(key)(&writer, key, owner);
 	return writer.text;
 }
 
+static bool differs(const struct key *key, const void *before, const void *after)
+{
+	char *first = value_text(key, before, WRITE_TO_KEEP), *second = value_text(key, after, WRITE_TO_KEEP);
+	const bool different = strcmp(first, second) != 0;
+
+	free(first);
+	free(second);
+	return different;
+}
+
 static void differences(const struct section *section, const void *before, const void *after, difference_reader *read,
 			void *context)
 {
 	for (const struct key *key = section->keys; key->name; key++) {
-		if (key->section == &backend_section)
+		if (key->section == &backend_section || !differs(key, before, after))
 			continue;
 
-		char *first = value_text(key, before), *second = value_text(key, after);
+		char *first = value_text(key, before, WRITE_TO_SUMMARISE);
+		char *second = value_text(key, after, WRITE_TO_SUMMARISE);
 
-		if (strcmp(first, second) != 0)
-			read(context, &(struct difference){key->name, first, second, key->needs_restart});
+		read(context, &(struct difference){key->name, first, second, key->needs_restart});
 		free(first);
 		free(second);
 	}

@@ -7,13 +7,16 @@
 /* For free(). Unless it is NULL, service_digests gets a hash of each service's name and keys. */
 char *config_text(const struct config *config, size_t *length, uint64_t *service_digests);
 
-/* Reads such a text, which has no hash key to make the seed from. */
+/* The same for people to read: that text has QUIC's keys, and this one hides them. */
+char *config_shown_text(const struct config *config);
+
+/* Reads what config_text() wrote, which has no hash key to make the seed from. */
 struct config *config_from_text(const char *text, size_t length, uint64_t seed, struct mistakes *mistakes);
 
 struct difference {
 	const char *key;
 	const char *before; /* "" where the key is left out */
-	const char *after;
+	const char *after;  /* the same, if only a secret or the inside of a long list differs */
 	bool needs_restart;
 };
 

@@ -1,9 +1,10 @@
 /* The checked model of a configuration file.
  *
  * A config that exists is valid, within the stated limits, and has its defaults filled in. Nothing changes it after
- * loading. It holds no key, only the seed made from it. */
+ * loading. It holds no hash key, only the seed made from it. */
 #pragma once
 
+#include "control/config/filter.h"
 #include "control/tables/scheduler.h"
 #include "dataplane/contract/address.h"
 #include "dataplane/contract/forwarding.h"
@@ -30,6 +31,15 @@ struct backend {
 	struct address address;
 	uint16_t weight;
 	enum backend_state state;
+	struct ether_addr mac; /* zeros where the file gives none */
+	struct server_id server_id;
+};
+
+/* Either QUIC-LB's configs, or the length of the IDs to learn, or neither. */
+struct quic {
+	struct quic_config configs[QUIC_CONFIGS]; /* in the order of config_id */
+	uint8_t config_count;
+	uint8_t id_length;
 };
 
 struct service {
@@ -38,6 +48,9 @@ struct service {
 	uint32_t listen_count;
 	enum forward forward;
 	uint16_t gue_port;
+	enum affinity affinity;
+	struct filter filter;
+	struct quic quic;
 	bool track;
 	struct timeouts timeouts;
 	uint32_t drain_timeout; /* in seconds; 0 for none */
@@ -73,6 +86,7 @@ struct node {
 	uint16_t cores[MAX_WORKERS];   /* in order */
 	uint32_t core_count;	       /* 0 where the file gives none */
 	struct ether_addr gateway_mac; /* zeros where the file gives none */
+	uint16_t mtu;		       /* 0 where the file gives none */
 	char *socket;		       /* absolute, and short enough to take ".dataplane" */
 	char *state;		       /* absolute */
 	enum announce announce;
@@ -111,6 +125,11 @@ void print_mistakes(const char *path, const struct mistakes *mistakes);
 
 void config_free(struct config *config);
 void mistakes_free(struct mistakes *mistakes);
+
+static inline bool mac_is_given(const struct ether_addr *mac)
+{
+	return memcmp(mac, &(struct ether_addr){0}, sizeof(*mac)) != 0;
+}
 
 const struct service *config_find_service(const struct config *config, const char *name);
 const struct backend *service_find_backend(const struct service *service, const char *name);

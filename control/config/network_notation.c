@@ -186,27 +186,62 @@ static bool parse_ports(char *text, struct listen *listen, struct failure *failu
 	return true;
 }
 
-static bool parse_prefix(const struct location *location, struct listen *listen, struct failure *failure)
+static bool parse_length(const struct location *location, uint8_t *length, struct failure *failure)
+{
+	const unsigned bits = 8 * address_size(location->address.family);
+	uint64_t number = bits;
+
+	if (location->length && !parse_number(location->length, 0, bits, &number, failure))
+		return failed(failure, "%s is not a prefix length from 0 to %u", quote(location->length).text, bits);
+	*length = number;
+	return true;
+}
+
+static bool starts_prefix(const struct address *address, uint8_t length, struct failure *failure)
+{
+	const struct address first = address_prefix(*address, length);
+
+	return !address_compare(address, &first) ||
+	       failed(failure, "%s/%u has bits set past its prefix; the prefix is %s/%u", address_text(address).text,
+		      length, address_text(&first).text, length);
+}
+
+bool parse_network(const char *text, struct address *address, uint8_t *length, struct failure *failure)
+{
+	char *copy = format_text("%s", text);
+	struct location location = {.length = cut(copy, '/')};
+	const bool parsed = parse_address(copy, &location.address, failure) &&
+			    parse_length(&location, length, failure) &&
+			    starts_prefix(&location.address, *length, failure);
+
+	*address = location.address;
+	free(copy);
+	return parsed;
+}
+
+struct network_text network_text(const struct address *address, uint8_t length)
+{
+	struct network_text text;
+
+	snprintf(text.text, sizeof(text.text), length == 8 * address_size(address->family) ? "%s" : "%s/%u",
+		 address_text(address).text, length);
+	return text;
+}
+
+static bool parse_served_prefix(const struct location *location, struct listen *listen, struct failure *failure)
 {
 	const struct address *address = &location->address;
-	const unsigned bits = 8 * address_size(address->family);
-	uint64_t length = bits;
 
-	if (location->length && !parse_number(location->length, 0, bits, &length, failure))
-		return failed(failure, "%s is not a prefix length from 0 to %u", quote(location->length).text, bits);
-	listen->address = address_prefix(*address, length);
-	listen->prefix_length = length;
+	if (!parse_length(location, &listen->prefix_length, failure))
+		return false;
+	listen->address = address_prefix(*address, listen->prefix_length);
 	if (address_is_group(&listen->address))
 		return failed(failure, "%s is a multicast or broadcast address; a service listens on unicast",
 			      address_text(address).text);
-	if (address_is_unspecified(address) && length == bits)
+	if (address_is_unspecified(address) && listen->prefix_length == 8 * address_size(address->family))
 		return failed(failure, "%s is the unspecified address; to listen on every address, write %s",
 			      address_text(address).text, address->family == IPV4 ? "0.0.0.0/0" : "[::/0]");
-	if (address_compare(address, &listen->address))
-		return failed(failure, "%s/%u has bits set past its prefix; the prefix is %s/%u",
-			      address_text(address).text, listen->prefix_length, address_text(&listen->address).text,
-			      listen->prefix_length);
-	return true;
+	return starts_prefix(address, listen->prefix_length, failure);
 }
 
 static bool split_listen(char *text, struct listen *listen, struct failure *failure)
@@ -226,7 +261,7 @@ static bool split_listen(char *text, struct listen *listen, struct failure *fail
 	*listen = (struct listen){.last_port = UINT16_MAX};
 	return parse_protocol(text, &listen->protocol, failure) &&
 	       split_location(separator + strlen("://"), &location, failure) &&
-	       parse_prefix(&location, listen, failure) &&
+	       parse_served_prefix(&location, listen, failure) &&
 	       (!location.ports || parse_ports(location.ports, listen, failure));
 }
 
@@ -242,17 +277,14 @@ bool parse_listen(const char *text, struct listen *listen, struct failure *failu
 struct listen_text listen_text(const struct listen *listen)
 {
 	const bool bracketed = listen->address.family == IPV6;
-	char length[sizeof("/128")] = "";
 	char ports[sizeof(":65535-65535")] = "";
 	struct listen_text text;
 
-	if (listen->prefix_length != 8 * address_size(listen->address.family))
-		snprintf(length, sizeof(length), "/%u", listen->prefix_length);
 	if (listen->first_port == listen->last_port)
 		snprintf(ports, sizeof(ports), ":%u", listen->first_port);
 	else if (listen->first_port || listen->last_port != UINT16_MAX)
 		snprintf(ports, sizeof(ports), ":%u-%u", listen->first_port, listen->last_port);
-	snprintf(text.text, sizeof(text.text), "%s://%s%s%s%s%s", protocol_name(listen->protocol), bracketed ? "[" : "",
-		 address_text(&listen->address).text, length, bracketed ? "]" : "", ports);
+	snprintf(text.text, sizeof(text.text), "%s://%s%s%s%s", protocol_name(listen->protocol), bracketed ? "[" : "",
+		 network_text(&listen->address, listen->prefix_length).text, bracketed ? "]" : "", ports);
 	return text;
 }

@@ -36,21 +36,6 @@ static void write_sources(struct writer *writer, const struct key *key, const vo
 			writer_item(writer, address_text(&sources[family]).text, index++, count);
 }
 
-static void read_mac(struct reader *reader, const struct key *key, const struct value *value, void *owner)
-{
-	const char *text = expect_text(reader, key, value);
-	struct failure failure;
-
-	if (text && !parse_mac(text, key_field(key, owner), &failure))
-		blame_notation(reader, key, value, &failure);
-}
-
-static void write_mac(struct writer *writer, const struct key *key, const void *owner)
-{
-	if (memcmp(key_value(key, owner), &(struct ether_addr){0}, sizeof(struct ether_addr)) != 0)
-		writer_scalar(writer, mac_text(key_value(key, owner)).text);
-}
-
 static void read_path(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const char *text = expect_text(reader, key, value);
@@ -114,7 +99,9 @@ static const struct key keys[] = {
 	{"source", "the source address of the tunnels, at most one of each family", read_sources,
 	 FIELD(struct node, source), .write = write_sources},
 	{"gateway_mac", "the next hop to every backend, where the kernel cannot resolve it", read_mac,
-	 FIELD(struct node, gateway_mac), .write = write_mac},
+	 FIELD(struct node, gateway_mac)},
+	{"mtu", "the longest IP packet to send, if less than the ports take", read_optional_number,
+	 FIELD(struct node, mtu), .least = 576, .most = UINT16_MAX},
 	{"flows", "how many flows each worker can track", read_number, FIELD(struct node, flows), .preset = "1000000",
 	 .least = 1, .most = MAX_FLOWS, .needs_restart = true},
 	{"socket", "where the daemon takes commands", read_path, FIELD(struct node, socket), .preset = DEFAULT_SOCKET,

@@ -34,6 +34,16 @@ const char *protocol_name(uint8_t protocol);
 /* An address alone. Unlike address_parse(), it says what is wrong. */
 bool parse_address(const char *text, struct address *address, struct failure *failure);
 
+/* ADDRESS/LENGTH, or an address alone. */
+bool parse_network(const char *text, struct address *address, uint8_t *length, struct failure *failure);
+
+struct network_text {
+	char text[INET6_ADDRSTRLEN + sizeof("/128")];
+};
+
+/* A prefix of one address is written as that address. */
+struct network_text network_text(const struct address *address, uint8_t length);
+
 /* A unicast MAC address, such as 02:00:00:00:00:01. */
 bool parse_mac(const char *text, struct ether_addr *mac, struct failure *failure);
 

@@ -18,6 +18,8 @@ struct reader {
 	bool hash_key_astray;	     /* a line that was meant to give it has been reported */
 	const struct entry *service; /* the one being read */
 	bool service_is_repeated;
+	bool quic_is_broken;	 /* that service's, so its server IDs cannot be judged */
+	uint32_t prefix_count;	 /* of all services so far */
 	struct registry listens; /* of all services so far */
 };
 

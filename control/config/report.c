@@ -12,6 +12,20 @@ static void append(struct mistakes *mistakes, struct mistake mistake)
 	mistakes->items[mistakes->count++] = mistake;
 }
 
+/* A slip of YAML can put a QUIC key wherever a message quotes the file, and the key may be a digit or two off. */
+static void hide_keys(char *text)
+{
+	enum { DIGITS = 2 * QUIC_KEY_SIZE, LEEWAY = 4 };
+
+	for (; *text; text++) {
+		const size_t run = strspn(text, "0123456789abcdefABCDEF");
+
+		if (run >= DIGITS - LEEWAY && run <= DIGITS + LEEWAY)
+			memset(text, '*', run);
+		text += run ? run - 1 : 0;
+	}
+}
+
 void report_add(struct report *report, struct place place, const char *format, ...)
 {
 	struct {
@@ -20,11 +34,13 @@ void report_add(struct report *report, struct place place, const char *format, .
 	} mistake = {place};
 	va_list arguments;
 
+	report->offered++;
 	if (report_is_full(report))
 		return;
 	va_start(arguments, format);
 	vsnprintf(mistake.cause.text, sizeof(mistake.cause.text), format, arguments);
 	va_end(arguments);
+	hide_keys(mistake.cause.text);
 
 	bool *seen = registry_enter(&report->seen, &mistake, sizeof(place) + strlen(mistake.cause.text), sizeof(*seen));
 

@@ -16,6 +16,7 @@ struct place {
 struct report {
 	struct mistakes found;
 	struct registry seen;
+	size_t offered; /* with those that were not kept */
 };
 
 void report_add(struct report *report, struct place place, const char *format, ...)

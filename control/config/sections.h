@@ -9,6 +9,7 @@ extern const struct section top_section;
 extern const struct section node_section;
 extern const struct section service_section;
 extern const struct section backend_section;
+extern const struct section quic_section;
 
 /* These fill a struct config. */
 key_reader read_hash_key;
@@ -26,6 +27,19 @@ key_reader read_listens;
 key_reader read_backends;
 key_writer write_listens;
 key_writer write_backends;
+
+/* These fill the field of their key. */
+key_reader read_clients;
+key_reader read_quic;
+key_reader read_server_id;
+key_writer write_clients;
+key_writer write_quic;
+key_writer write_server_id;
+
+/* Also makes the filter's edges. */
+void check_clients(struct reader *reader, const struct given *given, struct filter *filter);
+void check_quic(struct reader *reader, const struct given *given, const struct service *service);
+void check_server_id(struct reader *reader, const struct value *value, const struct quic *quic, unsigned length);
 
 void node_free(struct node *node);
 void service_free(struct service *service);

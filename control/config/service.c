@@ -11,6 +11,11 @@ static const char *forward_word(unsigned index)
 	return index < FORWARD_COUNT ? forward_name(index) : NULL;
 }
 
+static const char *affinity_word(unsigned index)
+{
+	return index < AFFINITY_COUNT ? affinity_name(index) : NULL;
+}
+
 static const char *scheduler_word(unsigned index)
 {
 	return schedulers[index] ? schedulers[index]->name : NULL;
@@ -47,9 +52,8 @@ static uint32_t seek_prime(uint32_t number, int step)
 	return number;
 }
 
-static void check_table(struct reader *reader, const struct given *given, void *owner)
+static void check_table(struct reader *reader, const struct given *given, const struct service *service)
 {
-	const struct service *service = owner;
 	const struct value *size = given_value(given, "table_size");
 	const uint32_t slots = service->table_size;
 
@@ -63,6 +67,15 @@ static void check_table(struct reader *reader, const struct given *given, void *
 	if (service->slack && service->scheduler && !service->scheduler->takes_slack)
 		blame(reader, given_value(given, "slack"), "slack: the scheduler %s takes none; remove it, or use %s",
 		      service->scheduler->name, schedulers[0]->name);
+}
+
+static void check_service(struct reader *reader, const struct given *given, void *owner)
+{
+	struct service *service = owner;
+
+	check_table(reader, given, service);
+	check_clients(reader, given, &service->filter);
+	check_quic(reader, given, service);
 }
 
 static const struct key timeout_keys[] = {
@@ -80,10 +93,12 @@ static const struct section timeouts_section = {"timeouts", timeout_keys};
 static const struct key keys[] = {
 	{"listen", "the protocols, addresses and ports to serve", read_listens, .example = "tcp://203.0.113.10:443",
 	 .write = write_listens},
-	{"forward", "the tunnel that carries packets to the backends", read_word, FIELD(struct service, forward),
-	 .preset = "gue", .words = forward_word},
+	{"forward", "the tunnel that carries packets to the backends, or l2 for none", read_word,
+	 FIELD(struct service, forward), .preset = "gue", .words = forward_word},
 	{"gue_port", "the UDP port on which the backends take GUE", read_number, FIELD(struct service, gue_port),
 	 .preset = "6080", .least = 1, .most = UINT16_MAX},
+	{"affinity", "what is hashed to choose a new flow's backend", read_word, FIELD(struct service, affinity),
+	 .preset = "flow", .words = affinity_word},
 	{"track", "whether to remember the backend of each flow", read_boolean, FIELD(struct service, track),
 	 .preset = "true"},
 	{"timeouts", "how long an idle flow is remembered", read_section, FIELD(struct service, timeouts), .preset = "",
@@ -96,11 +111,16 @@ static const struct key keys[] = {
 	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
 	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
 	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
+	{"allow", "clients to let in: exceptions to deny, or else the only ones", read_clients,
+	 FIELD(struct service, filter), .write = write_clients},
+	{"deny", "clients to keep out", read_clients, FIELD(struct service, filter), .write = write_clients},
+	{"quic", "how to read QUIC's connection IDs", read_quic, FIELD(struct service, quic), .section = &quic_section,
+	 .write = write_quic},
 	{"backends", "the machines that serve it", read_backends, .section = &backend_section, .write = write_backends},
 	{0},
 };
 
-const struct section service_section = {"a service", keys, .check = check_table};
+const struct section service_section = {"a service", keys, .check = check_service};
 
 void service_free(struct service *service)
 {
@@ -108,6 +128,7 @@ void service_free(struct service *service)
 		free(service->backends[i].name);
 	free(service->backends);
 	free(service->listens);
+	filter_free(&service->filter);
 	free(service->name);
 }
 
@@ -127,6 +148,7 @@ static void read_service(struct reader *reader, struct registry *names, const st
 		*first = entry;
 	check_name(reader, name);
 	reader->service = entry;
+	reader->quic_is_broken = false;
 	reader->service_is_repeated = *first != entry;
 
 	struct service *service = &config->services[config->service_count++];

@@ -114,6 +114,11 @@ void read_number(struct reader *reader, const struct key *key, const struct valu
 		store(key, owner, number);
 }
 
+void read_optional_number(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	read_number(reader, key, value, owner);
+}
+
 void read_seconds(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const uint64_t second = 1000000000;
@@ -181,6 +186,15 @@ void read_name(struct reader *reader, const struct key *key, const struct value 
 {
 	if (expect_text(reader, key, value) && check_name(reader, value))
 		*(char **)key_field(key, owner) = format_text("%s", value->text);
+}
+
+void read_mac(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	const char *text = expect_text(reader, key, value);
+	struct failure failure;
+
+	if (text && !parse_mac(text, key_field(key, owner), &failure))
+		blame_notation(reader, key, value, &failure);
 }
 
 void read_section(struct reader *reader, const struct key *key, const struct value *value, void *owner)

@@ -5,14 +5,16 @@
 
 enum { MAX_NAME_BYTES = 255 };
 
-/* Readers for the tables. The first six fill an integer field of any size. */
+/* Readers for the tables. The first seven fill an integer field of any size. */
 key_reader read_number;		 /* from least to most */
+key_reader read_optional_number; /* the same, with no default: 0 stands for a key that is not given */
 key_reader read_seconds;	 /* a duration, rounded up, from one second to most */
 key_reader read_seconds_or_none; /* the same, or 0 for none */
 key_reader read_percent;	 /* in hundredths, up to most */
 key_reader read_word;		 /* the index of one of words */
 key_reader read_boolean;
 key_reader read_name;	 /* a char *, which the config owns */
+key_reader read_mac;	 /* a struct ether_addr */
 key_reader read_section; /* a struct, filled by section */
 
 /* Parts for readers of other kinds. Each reports what it refuses, under the name of the key. */

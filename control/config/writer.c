@@ -111,6 +111,12 @@ static void write_number(struct writer *writer, const struct key *key, const voi
 	writer_number(writer, load(key, owner));
 }
 
+static void write_optional_number(struct writer *writer, const struct key *key, const void *owner)
+{
+	if (load(key, owner))
+		write_number(writer, key, owner);
+}
+
 static void write_seconds(struct writer *writer, const struct key *key, const void *owner)
 {
 	const uint64_t seconds = load(key, owner);
@@ -144,6 +150,12 @@ void write_text(struct writer *writer, const struct key *key, const void *owner)
 		writer_scalar(writer, *text);
 }
 
+static void write_mac(struct writer *writer, const struct key *key, const void *owner)
+{
+	if (mac_is_given(key_value(key, owner)))
+		writer_scalar(writer, mac_text(key_value(key, owner)).text);
+}
+
 static void write_section(struct writer *writer, const struct key *key, const void *owner)
 {
 	write_inline(writer, key->section, key_value(key, owner), false);
@@ -159,6 +171,7 @@ key_writer *writer_of(const struct key *key)
 		{read_seconds, write_seconds}, {read_seconds_or_none, write_seconds},
 		{read_percent, write_percent}, {read_boolean, write_boolean},
 		{read_name, write_text},       {read_section, write_section},
+		{read_mac, write_mac},	       {read_optional_number, write_optional_number},
 	};
 
 	for (size_t i = 0; !key->write && i < sizeof(counterparts) / sizeof(*counterparts); i++)

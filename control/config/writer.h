@@ -4,12 +4,19 @@
 
 #include "control/config/keys.h"
 
+enum writer_purpose {
+	WRITE_TO_KEEP,	    /* all of it */
+	WRITE_TO_SHOW,	    /* with QUIC's keys hidden */
+	WRITE_TO_SUMMARISE, /* and with long lists only counted */
+};
+
 /* Empty when zeroed. The text ends with a NUL once anything has been added, and is for free(). */
 struct writer {
 	char *text;
 	size_t length;
 	size_t room;
 	unsigned depth; /* of indentation */
+	enum writer_purpose purpose;
 };
 
 void writer_add(struct writer *writer, const char *text);

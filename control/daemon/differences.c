@@ -35,6 +35,10 @@ static void tell_difference(void *context, const struct difference *difference)
 	const bool outranked = word && ((word->gives_state && !strcmp(difference->key, "state")) ||
 					(word->gives_weight && !strcmp(difference->key, "weight")));
 
+	if (!strcmp(difference->before, difference->after)) {
+		tell(account, "%s changed within %s", difference->key, difference->after);
+		return;
+	}
 	tell(account, "%s %s -> %s%s", difference->key, *difference->before ? difference->before : "(default)",
 	     *difference->after ? difference->after : "(default)",
 	     outranked ? ", but the operator's word holds until 'halbach backend reset'" : "");

@@ -38,15 +38,26 @@ struct next_hops {
 	struct targets targets;
 };
 
+static bool reach_differs(const struct reach *a, const struct reach *b)
+{
+	return a->state != b->state || memcmp(&a->way, &b->way, sizeof(a->way)) != 0 ||
+	       strcmp(a->reason, b->reason) != 0;
+}
+
 /* Returns whether its reach changed. */
 static bool choose(struct next_hops *next_hops, struct target *target)
 {
-	const struct reach before = target->reach;
+	struct reach before = target->reach;
 
 	choose_reach(&next_hops->machine, target, &target->reach);
-	return before.state != target->reach.state ||
-	       memcmp(&before.way, &target->reach.way, sizeof(before.way)) != 0 ||
-	       strcmp(before.reason, target->reach.reason) != 0;
+	bool changed = reach_differs(&before, &target->reach);
+
+	for (unsigned mac_given = 0; target->on_link && mac_given < 2; mac_given++) {
+		before = target->on_link[mac_given];
+		choose_reach_on_link(&next_hops->machine, target, mac_given, &target->on_link[mac_given]);
+		changed |= reach_differs(&before, &target->on_link[mac_given]);
+	}
+	return changed;
 }
 
 /* Returns whether the kernel answered. If not, the route stays as it was. */
@@ -310,6 +321,21 @@ static bool take_node(struct machine *machine, const struct node *node)
 	return links_set_ports(&machine->links, node) || differs;
 }
 
+static void follow_on_link(struct next_hops *next_hops, const struct config *config)
+{
+	for (uint32_t i = 0; i < config->service_count; i++) {
+		const struct service *service = &config->services[i];
+
+		for (uint32_t j = 0; service->forward == FORWARD_L2 && j < service->backend_count; j++) {
+			struct target *target = targets_find(&next_hops->targets, &service->backends[j].address);
+
+			if (!target->on_link)
+				target->on_link = allocate(2, sizeof(*target->on_link));
+			choose(next_hops, target);
+		}
+	}
+}
+
 void next_hops_follow(struct next_hops *next_hops, const struct config *config)
 {
 	struct targets *targets = &next_hops->targets;
@@ -328,14 +354,24 @@ void next_hops_follow(struct next_hops *next_hops, const struct config *config)
 			doubt(next_hops, &target, 1);
 		choose(next_hops, target);
 	}
+	follow_on_link(next_hops, config);
 	routes_forget(&next_hops->routes);
 	targets_prune(targets, &next_hops->neighbours);
 	note_ports(next_hops);
 }
 
+static const struct reach unknown = {.state = REACH_NONE, .reason = "its route has not been looked up"};
+
+const struct reach *next_hops_reach_on_link(const struct next_hops *next_hops, const struct address *backend,
+					    bool mac_given)
+{
+	const struct target *target = targets_find(&next_hops->targets, backend);
+
+	return target && target->on_link ? &target->on_link[mac_given] : &unknown;
+}
+
 const struct reach *next_hops_reach(const struct next_hops *next_hops, const struct address *backend)
 {
-	static const struct reach unknown = {.state = REACH_NONE, .reason = "its route has not been looked up"};
 	const struct target *target = targets_find(&next_hops->targets, backend);
 
 	return target ? &target->reach : &unknown;

@@ -30,6 +30,11 @@ void next_hops_follow(struct next_hops *next_hops, const struct config *config);
 /* Of a backend that is followed. Valid until the loop next runs, or next_hops_follow(). */
 const struct reach *next_hops_reach(const struct next_hops *next_hops, const struct address *backend);
 
+/* The same for l2, which cannot pass a gateway. If its MAC is given, no neighbour need answer, and the caller puts that
+ * MAC in the way. */
+const struct reach *next_hops_reach_on_link(const struct next_hops *next_hops, const struct address *backend,
+					    bool mac_given);
+
 /* In order, with the broadcast addresses of its subnets. Valid for as long. */
 const struct address *next_hops_own_addresses(const struct next_hops *next_hops, size_t *count);
 

@@ -171,7 +171,7 @@ bool machine_port_is_up(const struct machine *machine, unsigned port)
 	return !link || link->up;
 }
 
-static void take_first_port(const struct machine *machine, const struct target *target, struct reach *reach)
+static struct way way_by_first_port(const struct machine *machine, const struct target *target)
 {
 	unsigned port = 0;
 
@@ -179,15 +179,21 @@ static void take_first_port(const struct machine *machine, const struct target *
 		port++;
 	const struct link *link = links_find_port(&machine->links, port);
 	const struct address own = own_addresses_source(&machine->own, link ? link->index : 0, target->address.family);
-	const struct address *source = source_of(machine, target, &own);
 
-	if (address_is_unspecified(source)) {
+	return (struct way){.source = *source_of(machine, target, &own),
+			    .next_hop_mac = machine->gateway_mac,
+			    .port = port,
+			    .mtu = link ? link->mtu : 0};
+}
+
+static void take_first_port(const struct machine *machine, const struct target *target, struct reach *reach)
+{
+	const struct way way = way_by_first_port(machine, target);
+
+	if (address_is_unspecified(&way.source))
 		explain_no_source(reach, target);
-		return;
-	}
-	reach->state = REACH_KNOWN;
-	reach->way = (struct way){
-		.source = *source, .next_hop_mac = machine->gateway_mac, .port = port, .mtu = link ? link->mtu : 0};
+	else
+		*reach = (struct reach){REACH_KNOWN, way};
 }
 
 void choose_reach(const struct machine *machine, const struct target *target, struct reach *reach)
@@ -198,7 +204,7 @@ void choose_reach(const struct machine *machine, const struct target *target, st
 		return;
 	}
 	const struct candidate best = best_path(machine, target);
-	const bool has_gateway = !same_mac(&machine->gateway_mac, &(struct ether_addr){0});
+	const bool has_gateway = mac_is_given(&machine->gateway_mac);
 
 	if (best.fitness >= DOUBTFUL)
 		take_path(machine, target, &best, &best.neighbour->mac, reach);
@@ -206,6 +212,29 @@ void choose_reach(const struct machine *machine, const struct target *target, st
 		take_path(machine, target, &best, &machine->gateway_mac, reach);
 	else if (has_gateway && !target->route->is_local)
 		take_first_port(machine, target, reach);
+	else
+		explain_path(reach, target, &best);
+}
+
+void choose_reach_on_link(const struct machine *machine, const struct target *target, bool mac_given,
+			  struct reach *reach)
+{
+	if (!target->route) {
+		choose_reach(machine, target, reach);
+		return;
+	}
+	const struct candidate best = best_path(machine, target);
+
+	memset(reach, 0, sizeof(*reach));
+	if (mac_given && best.fitness >= NO_SOURCE)
+		take_path(machine, target, &best, &(struct ether_addr){0}, reach);
+	else if (mac_given && best.fitness != DOWN && !target->route->is_local)
+		*reach = (struct reach){REACH_KNOWN, way_by_first_port(machine, target)};
+	else if (best.fitness >= NO_SOURCE && !address_is_unspecified(&best.path->gateway))
+		explain(reach, REACH_NONE, "it is reached through the gateway %s, and l2 needs it on the link",
+			address_text(&best.path->gateway).text);
+	else if (best.fitness >= DOUBTFUL)
+		take_path(machine, target, &best, &best.neighbour->mac, reach);
 	else
 		explain_path(reach, target, &best);
 }

@@ -15,4 +15,7 @@ struct machine {
 /* Every byte of the result is set, so that it can be compared. */
 void choose_reach(const struct machine *machine, const struct target *target, struct reach *reach);
 
+void choose_reach_on_link(const struct machine *machine, const struct target *target, bool mac_given,
+			  struct reach *reach);
+
 bool machine_port_is_up(const struct machine *machine, unsigned port);

@@ -76,6 +76,7 @@ static void discard(struct targets *targets, struct target *target, struct neigh
 		place = &(*place)->next;
 	*place = target->next;
 	release(target, neighbours);
+	free(target->on_link);
 	free(target);
 	forget_order(targets);
 }

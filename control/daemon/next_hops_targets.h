@@ -15,6 +15,7 @@ struct target {
 	struct route *route;	       /* NULL until the kernel has answered */
 	struct neighbour **neighbours; /* one for each path; NULL where its link is not ours, or was down */
 	struct reach reach;
+	struct reach *on_link; /* two, by whether its MAC is given; NULL until l2 needs them */
 };
 
 /* Empty when zeroed. */

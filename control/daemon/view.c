@@ -34,6 +34,24 @@ static enum health health_of(const struct reach *reach)
 	return reach->state == REACH_KNOWN ? HEALTH_UP : reach->state == REACH_PENDING ? HEALTH_CHECKING : HEALTH_DOWN;
 }
 
+static const struct reach *reach_of(const struct next_hops *next_hops, const struct service *service,
+				    const struct backend *backend)
+{
+	if (service->forward == FORWARD_L2)
+		return next_hops_reach_on_link(next_hops, &backend->address, mac_is_given(&backend->mac));
+	return next_hops_reach(next_hops, &backend->address);
+}
+
+/* The kernel's way, with what the configuration has to say. */
+static struct way as_configured(struct way way, const struct node *node, const struct backend *backend)
+{
+	if (mac_is_given(&backend->mac))
+		way.next_hop_mac = backend->mac;
+	if (node->mtu && (!way.mtu || node->mtu < way.mtu))
+		way.mtu = node->mtu;
+	return way;
+}
+
 static void observe_backends(struct view *view, const struct next_hops *next_hops)
 {
 	const struct config *config = view->situation.config;
@@ -46,12 +64,13 @@ static void observe_backends(struct view *view, const struct next_hops *next_hop
 		for (uint32_t i = 0; i < service->backend_count; i++, place++) {
 			const struct word *word = &view->orders->current.words[place];
 			const struct backend backend = overruled(service->backends[i], word);
-			const struct reach *reach = next_hops_reach(next_hops, &backend.address);
+			const struct reach *reach = reach_of(next_hops, service, &backend);
+			const struct way way = as_configured(reach->way, &config->node, &backend);
 			const bool known = reach->state == REACH_KNOWN;
 
-			view->circumstances[place] = (struct circumstances){
-				backend.weight, backend.state, health_of(reach),
-				known ? place_way(&set, &reach->way) : NO_WAY, word->draining_since};
+			view->circumstances[place] =
+				(struct circumstances){backend.weight, backend.state, health_of(reach),
+						       known ? place_way(&set, &way) : NO_WAY, word->draining_since};
 			view->reasons[place] = known ? NULL : format_text("%s", reach->reason);
 			view->pending |= reach->state == REACH_PENDING;
 		}

@@ -61,11 +61,22 @@ const struct backend *require_backend(const struct service *service, const char 
 static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
 {
 	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
-	const uint64_t settings[] = {service_table_id(&table).low64, service->forward, service->gue_port};
+	const uint64_t settings[] = {service_table_id(&table).low64,
+				     service->forward,
+				     service->gue_port,
+				     service->affinity,
+				     service->filter.edges[IPV4].id.low64,
+				     service->filter.edges[IPV6].id.low64};
 	uint64_t hash = XXH3_64bits(settings, sizeof(settings)), sum = 0;
 
-	for (uint32_t i = 0; i < service->backend_count; i++)
-		hash = XXH3_64bits_withSeed(&service->backends[i].address, sizeof(struct address), hash);
+	hash = XXH3_64bits_withSeed(&service->quic, sizeof(service->quic), hash);
+	for (uint32_t i = 0; i < service->backend_count; i++) {
+		const struct backend *backend = &service->backends[i];
+
+		hash = XXH3_64bits_withSeed(&backend->address, sizeof(backend->address), hash);
+		hash = XXH3_64bits_withSeed(&backend->mac, sizeof(backend->mac), hash);
+		hash = XXH3_64bits_withSeed(&backend->server_id, sizeof(backend->server_id), hash);
+	}
 	/* A sum, as the order of the listens means nothing. */
 	for (uint32_t i = 0; i < service->listen_count; i++) {
 		const struct listen_text listen = listen_text(&service->listens[i]);
@@ -116,7 +127,16 @@ static json_t *nowhere(const char *service, enum verdict verdict)
 			 verdict_meaning(verdict));
 }
 
-json_t *answer_lookup(const struct situation *situation, const struct flow *flow)
+/* What is hashed for this flow: roce needs a RoCEv2 packet. */
+static enum affinity affinity_of(const struct service *service, const struct flow *flow, int32_t queue_pair)
+{
+	const bool is_roce =
+		flow->protocol == IPPROTO_UDP && flow->destination_port == ROCE_PORT && queue_pair != NO_QUEUE_PAIR;
+
+	return service->affinity == AFFINITY_ROCE && !is_roce ? AFFINITY_FLOW : service->affinity;
+}
+
+json_t *answer_lookup(const struct situation *situation, const struct flow *flow, int32_t queue_pair)
 {
 	const struct config *config = situation->config;
 	struct listen_index *index = listen_index_build(config, situation->own, situation->own_count);
@@ -127,8 +147,14 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 		return nowhere(NULL, match.service == SERVICE_NOT_OURS ? VERDICT_PASSED : VERDICT_NO_SERVICE);
 
 	const struct service *service = &config->services[match.service];
+
+	if (filter_keeps_out(&service->filter, &flow->source))
+		return nowhere(service->name, VERDICT_DENIED);
+
+	const enum affinity affinity = affinity_of(service, flow, queue_pair);
+	const uint8_t queue_pair_bytes[QUEUE_PAIR_SIZE] = {queue_pair >> 16, queue_pair >> 8, queue_pair};
 	struct service_table table = service_table_prepare(config, service, situation->standings);
-	const uint64_t hash = flow_hash(config->seed, flow);
+	const uint64_t hash = flow_slot_hash(config->seed, affinity, flow, queue_pair_bytes);
 	const uint32_t slot = slot_of_hash(hash, service->table_size);
 
 	service_table_fill(&table);
@@ -136,10 +162,11 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 	service_table_free(&table);
 	if (!backend)
 		return nowhere(service->name, VERDICT_NO_BACKEND);
-	return json_pack("{ss ss ss si si so ss ss}", "service", service->name, "backend", backend->name, "address",
-			 address_text(&backend->address).text, "slot", slot, "size", service->table_size, "hash",
-			 json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
-			 forward_name(service->forward));
+	return json_pack("{ss ss ss si si so ss ss ss ss}", "service", service->name, "backend", backend->name,
+			 "address", address_text(&backend->address).text, "slot", slot, "size", service->table_size,
+			 "hash", json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
+			 forward_name(service->forward), "affinity", affinity_name(service->affinity), "hashed",
+			 affinity_name(affinity));
 }
 
 static json_t *name_slots(const struct service_table *table)
@@ -197,5 +224,7 @@ json_t *answer_counters(const struct report *report)
 						 "drops", drops, "flow_table", "capacity", report->flow_capacity,
 						 "bytes", report->flow_table_bytes, "tracked", report->tracked_flows,
 						 "untracked_packets", report->untracked_packets));
+	json_object_set_new(answer, "fragmented_packets", json_integer(report->fragmented_packets));
+	json_object_set_new(answer, "evicted_datagrams", json_integer(report->evicted_datagrams));
 	return answer;
 }

@@ -23,8 +23,11 @@ const struct backend *require_backend(const struct service *service, const char 
 /* Equal on balancers that send each new flow to the same backend in the same way, whatever their nodes. */
 uint64_t situation_fingerprint(const struct situation *situation);
 
-/* Where a new flow would go. One that would go nowhere has a "verdict" and a "reason", and a null "backend". */
-json_t *answer_lookup(const struct situation *situation, const struct flow *flow);
+enum { NO_QUEUE_PAIR = -1, MAX_QUEUE_PAIR = 0xffffff };
+
+/* Where a new flow would go. One that would go nowhere has a "verdict" and a "reason", and a null "backend".
+ * queue_pair is that of a RoCEv2 packet, or NO_QUEUE_PAIR. */
+json_t *answer_lookup(const struct situation *situation, const struct flow *flow, int32_t queue_pair);
 
 /* With slots, it also names the backend of each. */
 json_t *answer_table(const struct situation *situation, const struct service *service, bool slots);

@@ -1,6 +1,7 @@
 #include "control/snapshot/transaction.h"
 
 #include "control/memory.h"
+#include "control/snapshot/extras.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/service_table.h"
 
@@ -81,6 +82,7 @@ static void write_services(char *file, const struct transaction *head, const str
 			.gue_port = service->gue_port,
 			.timeouts = service->timeouts,
 			.forward = service->forward,
+			.affinity = service->affinity,
 		};
 		for (uint32_t j = 0; j < service->backend_count; j++) {
 			const struct standing *standing = &situation->standings[service->first_backend + j];
@@ -142,6 +144,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	const struct config *config = situation->config;
 	struct listen_index *listens = listen_index_build(config, situation->own, situation->own_count);
 	struct draft draft = {.head = {situation->generation, situation->digest, config->seed}};
+	struct extras extras = extras_plan(config);
 
 	reserve(&draft, 1, sizeof(draft.head));
 	list_needs(&draft, situation);
@@ -151,6 +154,9 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	draft.head.ways = reserve(&draft, situation->way_count, sizeof(struct way));
 	draft.head.tables = reserve(&draft, draft.table_count, sizeof(struct transaction_table));
 	draft.head.listens = reserve(&draft, 1, listen_index_size(listens->entry_bits, listens->range_count));
+	draft.head.edges = reserve(&draft, extras.edge_count, sizeof(filter_edge));
+	draft.head.quic_configs = reserve(&draft, extras.quic_config_count, sizeof(struct quic_config));
+	draft.head.server_ids = reserve(&draft, extras.server_id_count, sizeof(struct transaction_server_id));
 
 	const bool made = parcel_create(parcel, draft.size, failure);
 	if (made) {
@@ -161,9 +167,11 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
 		write_services(file, &draft.head, situation);
 		write_tables(file, &draft);
+		extras_write(file, &draft.head, config, &extras);
 		*next = list_holdings(&draft);
 	}
 	draft_free(&draft);
+	extras_free(&extras);
 	free(listens);
 	return made;
 }

@@ -1,8 +1,11 @@
 /* services, backends and config. */
+#include "control/config/canonical.h"
 #include "control/config/notation.h"
 #include "control/daemon/clock.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
+
+#include <stdlib.h>
 
 /* Without counts they are null, as a zero would tell someone that a drain is over. */
 static void add_traffic(json_t *object, const struct backend_report *counts)
@@ -115,8 +118,10 @@ json_t *request_backends(const struct request *request)
 json_t *request_config(const struct request *request)
 {
 	const struct orders *orders = control_orders(request->control);
-	json_t *answer = json_pack("{ss}", "configuration", orders->current.revision->text);
+	char *text = config_shown_text(orders_config(orders));
+	json_t *answer = json_pack("{ss}", "configuration", text);
 
+	free(text);
 	orders_release(orders);
 	return answer;
 }

@@ -24,26 +24,44 @@ static void add_tracking(json_t *answer, const struct config *config, const stru
 					 tracking->worker));
 }
 
+static bool says(const json_t *answer, const char *key, const char *word)
+{
+	const char *text = json_string_value(json_object_get(answer, key));
+
+	return text && !strcmp(text, word);
+}
+
+/* A denied flow is dropped whatever its entry, and a queue pair's entry is not that of its 5-tuple. */
+static bool goes_by_its_entry(const json_t *answer)
+{
+	return !says(answer, "verdict", verdict_name(VERDICT_DENIED)) &&
+	       !says(answer, "hashed", affinity_name(AFFINITY_ROCE));
+}
+
 json_t *request_lookup(const struct request *request)
 {
 	const char *words[3];
 	struct failure failure;
 	struct flow flow;
+	json_int_t queue_pair = NO_QUEUE_PAIR;
 
 	if (json_unpack(request->arguments, "{s[sss]}", "flow", &words[0], &words[1], &words[2]))
 		return refusal("lookup needs a flow");
+	if (json_unpack(request->arguments, "{s?I}", "queue_pair", &queue_pair) || queue_pair < NO_QUEUE_PAIR ||
+	    queue_pair > MAX_QUEUE_PAIR)
+		return refusal("the queue pair is out of range");
 	if (!parse_flow(words, &flow, &failure))
 		return refusal("%s", failure.text);
 
 	struct findings findings =
 		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .flow = &flow});
 	const struct view *view = control_shown_view(request->control, &findings.sight);
-	json_t *answer = answer_lookup(&view->situation, &flow);
+	json_t *answer = answer_lookup(&view->situation, &flow, (int32_t)queue_pair);
 
-	if (findings.sight.live && findings.sight.connected)
-		add_tracking(answer, view->situation.config, &findings.tracking);
-	else
+	if (!findings.sight.live || !findings.sight.connected)
 		json_object_set_new(answer, "tracked", json_null());
+	else if (goes_by_its_entry(answer))
+		add_tracking(answer, view->situation.config, &findings.tracking);
 	view_release(view);
 	findings_free(&findings);
 	return answer;
