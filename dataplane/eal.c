@@ -2,6 +2,7 @@
 
 #include "dataplane/contract/cores.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
@@ -161,7 +162,10 @@ bool eal_start(const struct node_setup *setup, size_t bytes, struct failure *fai
 	setenv("RUNTIME_DIRECTORY", "/dev/null", true);
 	rte_openlog_stream(stderr);
 	if (rte_eal_init(line.count, line.words) < 0)
-		return failed(failure, "DPDK did not start: %s%s", rte_strerror(rte_errno),
+		return failed(failure, "DPDK did not start: %s%s%s", rte_strerror(rte_errno),
+			      rte_errno == ENOMEM ? "; it needs some 100 MB, and reserves 130 GB of addresses: lift "
+						    "any limit with 'ulimit -v unlimited'"
+						  : "",
 			      setup->eal_count ? "; check node.eal" : "");
 	cores_restore(&others);
 	return true;

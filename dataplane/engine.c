@@ -20,7 +20,9 @@ static bool add_workers(struct engine *engine, const struct store_request *reque
 		if (request->cores)
 			cores_move_to(request->cores[engine->worker_count]);
 		worker->index = engine->worker_count;
-		worker->flows = flow_store_table(engine->store, worker->index);
+		worker->peers = engine->tables;
+		worker->peer_count = request->worker_count;
+		worker->flows = engine->tables[worker->index] = flow_store_table(engine->store, worker->index);
 		worker->elders = flow_store_elders(engine->store);
 		engine->workers[engine->worker_count++] = worker;
 		rte_rcu_qsbr_thread_register(engine->readers, worker->index);
@@ -46,7 +48,7 @@ struct engine *engine_create(const struct store_request *request, struct failure
 	}
 	*engine = (struct engine){
 		.isa = isa_chosen(), .flows = request->flows, .readers = (void *)((char *)engine + size)};
-	engine->ports.count = 1;
+	engine->machine = (struct machine){.worker_count = request->worker_count, .port_count = 1};
 	engine->forward = paths[engine->isa];
 	rte_rcu_qsbr_init(engine->readers, MAX_WORKERS);
 	engine->store = flow_store_open(request, failure);
@@ -126,7 +128,7 @@ static struct snapshot *build_first_snapshot(struct engine *engine, const void *
 		return NULL;
 	}
 	flow_store_load_numbering(engine->store, inherited);
-	struct snapshot *snapshot = snapshot_build(transaction, size, &engine->ports, NULL, inherited, failure);
+	struct snapshot *snapshot = snapshot_build(transaction, size, &engine->machine, NULL, inherited, failure);
 	free(inherited);
 	return snapshot;
 }
@@ -134,8 +136,9 @@ static struct snapshot *build_first_snapshot(struct engine *engine, const void *
 bool engine_commit(struct engine *engine, const void *transaction, size_t size, struct failure *failure)
 {
 	struct snapshot *last = engine->snapshot;
-	struct snapshot *next = last ? snapshot_build(transaction, size, &engine->ports, last, last->numbering, failure)
-				     : build_first_snapshot(engine, transaction, size, failure);
+	struct snapshot *next =
+		last ? snapshot_build(transaction, size, &engine->machine, last, last->numbering, failure)
+		     : build_first_snapshot(engine, transaction, size, failure);
 
 	if (!next)
 		return false;

@@ -19,7 +19,8 @@ struct engine {
 	unsigned worker_count;
 	uint32_t flows; /* that each worker can track */
 	struct worker *workers[MAX_WORKERS];
-	struct port_list ports;
+	struct flow_table tables[MAX_WORKERS];
+	struct machine machine;
 	struct flow_store *store;
 	uint64_t next_sweep;
 };

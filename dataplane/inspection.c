@@ -9,28 +9,61 @@ static bool part_fits(struct part part, size_t file_size)
 	return part.offset % PART_ALIGNMENT == 0 && part.offset <= file_size && part.size <= file_size - part.offset;
 }
 
-static bool find_parts(const char *file, size_t size, struct contents *contents)
-{
-	const struct transaction *head = (const struct transaction *)file;
+struct file {
+	const char *bytes;
+	size_t size;
+	bool sound;
+};
 
-	if (size < sizeof(*head) || !part_fits(head->services, size) || !part_fits(head->backends, size) ||
-	    !part_fits(head->ways, size) || !part_fits(head->tables, size) || !part_fits(head->listens, size))
+static const void *find_part(struct file *file, struct part part, size_t item_size, size_t most, size_t *count)
+{
+	*count = part.size / item_size;
+	file->sound &= part_fits(part, file->size) && *count <= most;
+	return file->sound ? file->bytes + part.offset : NULL;
+}
+
+static bool find_parts(const char *bytes, size_t size, struct contents *found)
+{
+	const struct transaction *head = (const struct transaction *)bytes;
+	struct file file = {bytes, size, true};
+
+	if (size < sizeof(*head))
 		return false;
-	*contents = (struct contents){
-		.head = head,
-		.services = (const void *)(file + head->services.offset),
-		.service_count = head->services.size / sizeof(*contents->services),
-		.backends = (const void *)(file + head->backends.offset),
-		.backend_count = head->backends.size / sizeof(*contents->backends),
-		.ways = (const void *)(file + head->ways.offset),
-		.way_count = head->ways.size / sizeof(*contents->ways),
-		.tables = (const void *)(file + head->tables.offset),
-		.table_count = head->tables.size / sizeof(*contents->tables),
-		.listens = (const void *)(file + head->listens.offset),
-		.listens_size = head->listens.size,
-	};
-	return contents->service_count <= MAX_SERVICES && contents->backend_count <= MAX_BACKENDS &&
-	       contents->way_count <= MAX_BACKENDS && contents->table_count < NO_TABLE;
+	found->head = head;
+	found->services =
+		find_part(&file, head->services, sizeof(*found->services), MAX_SERVICES, &found->service_count);
+	found->backends =
+		find_part(&file, head->backends, sizeof(*found->backends), MAX_BACKENDS, &found->backend_count);
+	found->ways = find_part(&file, head->ways, sizeof(*found->ways), NO_WAY, &found->way_count);
+	found->tables = find_part(&file, head->tables, sizeof(*found->tables), NO_TABLE, &found->table_count);
+	found->listens = find_part(&file, head->listens, 1, SIZE_MAX, &found->listens_size);
+	found->edges = find_part(&file, head->edges, sizeof(*found->edges), UINT32_MAX, &found->edge_count);
+	found->quic_configs = find_part(&file, head->quic_configs, sizeof(*found->quic_configs),
+					MAX_SERVICES * QUIC_CONFIGS, &found->quic_config_count);
+	found->server_ids =
+		find_part(&file, head->server_ids, sizeof(*found->server_ids), MAX_BACKENDS, &found->server_id_count);
+	return file.sound;
+}
+
+static bool run_fits(struct run run, size_t count)
+{
+	return (uint64_t)run.first + run.count <= count;
+}
+
+static bool quic_is_sound(const struct contents *contents)
+{
+	for (size_t i = 0; i < contents->quic_config_count; i++) {
+		const struct quic_config *config = &contents->quic_configs[i];
+
+		if (!config->server_id_length || config->nonce_length < QUIC_LEAST_NONCE ||
+		    config->server_id_length + config->nonce_length > QUIC_MOST_PAYLOAD)
+			return false;
+	}
+	for (size_t i = 0; i < contents->server_id_count; i++)
+		if (contents->server_ids[i].service >= contents->service_count ||
+		    contents->server_ids[i].backend >= contents->backend_count)
+			return false;
+	return true;
 }
 
 static bool services_are_sound(const struct contents *contents)
@@ -42,6 +75,10 @@ static bool services_are_sound(const struct contents *contents)
 		const struct timeouts timeouts = service->timeouts;
 
 		if (service->first_backend != next_backend || service->forward >= FORWARD_COUNT ||
+		    service->affinity >= AFFINITY_COUNT || service->quic_id_length > QUIC_MOST_ID ||
+		    !run_fits(service->quic_configs, contents->quic_config_count) ||
+		    !run_fits(service->filters[IPV4], contents->edge_count) ||
+		    !run_fits(service->filters[IPV6], contents->edge_count) ||
 		    (service->table != NO_TABLE && service->table >= contents->table_count) ||
 		    timeouts.tcp > MAX_TIMEOUT_SECONDS || timeouts.closing > MAX_TIMEOUT_SECONDS ||
 		    timeouts.udp > MAX_TIMEOUT_SECONDS)
@@ -57,8 +94,7 @@ static bool backends_are_sound(const struct contents *contents)
 		const struct transaction_backend *backend = &contents->backends[i];
 
 		if (backend->address.family >= FAMILY_COUNT ||
-		    (backend->way != NO_WAY && (backend->way >= contents->way_count ||
-						contents->ways[backend->way].source.family != backend->address.family)))
+		    (backend->way != NO_WAY && backend->way >= contents->way_count))
 			return false;
 	}
 	return true;
@@ -126,6 +162,7 @@ bool inspect_transaction(const void *file, size_t size, struct contents *content
 			      : !backends_are_sound(contents)	  ? "backends"
 			      : !tables_are_sound(contents, size) ? "tables"
 			      : !listens_are_sound(contents)	  ? "listens"
+			      : !quic_is_sound(contents)	  ? "QUIC settings"
 								  : NULL;
 
 	return !unsound || failed(failure, "the transaction's %s are out of range", unsound);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataplane/contract/failure.h"
+#include "dataplane/contract/filter.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/transaction.h"
 
@@ -13,6 +14,10 @@ struct contents {
 	const struct way *ways;
 	const struct transaction_table *tables;
 	const struct listen_index *listens;
+	const filter_edge *edges;
+	const struct quic_config *quic_configs;
+	const struct transaction_server_id *server_ids;
+	size_t edge_count, quic_config_count, server_id_count;
 	size_t service_count, backend_count, way_count, table_count, listens_size;
 };
 

@@ -1,4 +1,7 @@
-dpdk = dependency('libdpdk', version: '>=22.11', include_type: 'system')
+# Fragmenting into plain copies, which AF_XDP needs, is still marked experimental in 22.11.
+dpdk = declare_dependency(compile_args: '-DALLOW_EXPERIMENTAL_API',
+  dependencies: dependency('libdpdk', version: '>=22.11', include_type: 'system'))
+crypto = dependency('libcrypto')
 pcap = dependency('libpcap')
 
 # The baseline is whatever the distribution built DPDK for.
@@ -13,15 +16,16 @@ endforeach
 
 dataplane = declare_dependency(
   link_with: static_library('dataplane',
-    'eal.c', 'engine.c', 'flow_store.c', 'inspection.c', 'numbering.c', 'pages.c', 'reports.c', 'requests.c',
-    'server.c', 'snapshot.c', 'sweep.c',
-    'path/dissect.c', 'path/unusual.c', 'path/vacancy.c',
-    'ports/bench.c', 'ports/bench_packets.c', 'ports/capture_file.c', 'ports/crew.c', 'ports/ledger.c',
-    'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
+    'eal.c', 'engine.c', 'flow_store.c', 'inspection.c', 'numbering.c', 'pages.c', 'quic_routes.c', 'reports.c',
+    'requests.c', 'server.c', 'snapshot.c', 'sweep.c', 'tunnels.c',
+    'path/dissect.c', 'path/entries.c', 'path/followers.c', 'path/fragments.c', 'path/oversize.c', 'path/quic.c',
+    'path/quic_lb.c', 'path/replies.c', 'path/screen.c', 'path/unusual.c', 'path/vacancy.c',
+    'ports/bench.c', 'ports/bench_packets.c', 'ports/bench_traffic.c', 'ports/capture_file.c', 'ports/crew.c',
+    'ports/ledger.c', 'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
     'ports/af_xdp.c', 'ports/checksums.c', 'ports/delivery.c', 'ports/device.c', 'ports/live.c', 'ports/poller.c',
     'ports/pools.c', 'ports/steering.c', 'ports/tap.c',
     link_whole: stages,
     include_directories: top,
-    dependencies: [dpdk, libbpf, pcap, xxhash]),
+    dependencies: [crypto, dpdk, libbpf, pcap, xxhash]),
   include_directories: top,
-  dependencies: [dpdk, libbpf, pcap, xxhash, threads])
+  dependencies: [crypto, dpdk, libbpf, pcap, xxhash, threads])

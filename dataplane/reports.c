@@ -1,6 +1,6 @@
 #include "dataplane/reports.h"
 
-#include "dataplane/sweep.h"
+#include "dataplane/path/entries.h"
 
 static uint64_t read_counter(const uint64_t *counter)
 {
@@ -11,6 +11,7 @@ static void add_counters(struct report *report, const struct counters *counters,
 {
 	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
 		report->verdicts[verdict] += read_counter(&counters->verdicts[verdict]);
+	report->fragmented_packets += read_counter(&counters->fragmented_packets);
 	report->untracked_packets += read_counter(&counters->untracked_packets);
 	for (uint32_t i = 0; i < snapshot->backend_count; i++) {
 		report->backends[i].packets += read_counter(&counters->backends[snapshot->numbers[i]].packets);
@@ -44,6 +45,7 @@ bool report_counters(struct engine *engine, bool count_flows, struct parcel *par
 	for (unsigned i = 0; i < engine->worker_count; i++) {
 		report->flow_capacity += engine->flows;
 		report->flow_table_bytes += engine->workers[i]->flows.bucket_count * sizeof(struct bucket);
+		report->evicted_datagrams += read_counter(&engine->workers[i]->fragments.evicted_datagrams);
 		add_counters(report, &engine->workers[i]->counters, snapshot);
 	}
 	if (count_flows)
@@ -51,42 +53,27 @@ bool report_counters(struct engine *engine, bool count_flows, struct parcel *par
 	return true;
 }
 
-static bool find_in_table(const struct engine *engine, struct flow_table table, const struct flow *flow,
-			  uint16_t service, struct tracking *tracking)
-{
-	const struct snapshot *snapshot = engine->snapshot;
-	const struct sweep sweep = {.snapshot = snapshot, .last_tick = engine->now};
-	const uint64_t hash = flow_hash(snapshot->seed, flow);
-	const struct buckets buckets = buckets_of_hash(table, hash);
-
-	for (unsigned lanes = buckets_match(buckets, hash); lanes; lanes &= lanes - 1) {
-		const struct entry entry = buckets_entry(buckets, __builtin_ctz(lanes));
-		const uint16_t number = snapshot_number_in(snapshot, service, entry.bucket->numbers[entry.lane]);
-
-		if (snapshot_keeps(snapshot, number, service, flow->protocol) && entry_is_live(entry, &sweep)) {
-			tracking->tracked = true;
-			tracking->established = entry_state(entry) == FLOW_ESTABLISHED;
-			tracking->backend = snapshot->places[number];
-			return true;
-		}
-	}
-	return false;
-}
-
 struct tracking report_flow(const struct engine *engine, const struct flow *flow)
 {
+	const struct snapshot *snapshot = engine->snapshot;
 	const struct elders *elders = flow_store_elders(engine->store);
 	const struct match match =
-		listen_match(engine->snapshot->listens, &flow->destination, flow->protocol, flow->destination_port);
-	struct tracking tracking = {0};
+		listen_match(snapshot->listens, &flow->destination, flow->protocol, flow->destination_port);
+	const struct inquiry inquiry = {snapshot, flow_hash(snapshot->seed, flow), match.service, flow->protocol,
+					engine->now};
+	const unsigned count = match.service >= SERVICE_NOT_LISTENING || !match.timeout
+				       ? 0
+				       : engine->worker_count + (elders ? elders->count : 0);
 
-	if (match.service >= SERVICE_NOT_LISTENING || !match.timeout)
-		return tracking;
-	for (; tracking.worker < engine->worker_count; tracking.worker++)
-		if (find_in_table(engine, engine->workers[tracking.worker]->flows, flow, match.service, &tracking))
-			return tracking;
-	tracking.worker = 0;
-	for (unsigned i = 0; elders && i < elders->count && !tracking.tracked; i++)
-		find_in_table(engine, elders->tables[i], flow, match.service, &tracking);
-	return tracking;
+	for (unsigned i = 0; i < count; i++) {
+		const bool own = !elders || i < engine->worker_count;
+		struct entry entry;
+		const uint16_t number = entries_find(own ? engine->tables[i] : elders->tables[i - engine->worker_count],
+						     &inquiry, &entry);
+
+		if (number != NO_NUMBER)
+			return (struct tracking){true, entry_state(entry) == FLOW_ESTABLISHED, own ? i : 0,
+						 snapshot->places[number]};
+	}
+	return (struct tracking){0};
 }

@@ -1,7 +1,6 @@
 #include "dataplane/requests.h"
 
 #include "dataplane/ports/bench.h"
-#include "dataplane/ports/plain_pool.h"
 #include "dataplane/reports.h"
 
 #include <err.h>
@@ -36,10 +35,6 @@ static bool start(struct dataplane *dataplane, struct message *request, struct a
 {
 	const struct store_request store = {.worker_count = request->start.workers, .flows = request->start.flows};
 
-	plain_pool_free(dataplane->pool);
-	dataplane->pool = plain_pool_create(replay_pool_size());
-	if (!dataplane->pool)
-		return failed(failure, "out of memory for packet buffers");
 	dataplane->engine = engine_create(&store, failure);
 	if (dataplane->engine && dataplane->verbose)
 		warnx("%s, the %s packet path, workers: %u, flows for each: %u", rte_version(),
@@ -118,8 +113,8 @@ static bool read_capture(struct dataplane *dataplane, struct message *request, s
 			 struct failure *failure)
 {
 	replay_close(dataplane->replay);
-	dataplane->replay = replay_open(dataplane->engine, dataplane->pool, answer->socket, take_attachment(request),
-					request->name, failure);
+	dataplane->replay =
+		replay_open(dataplane->engine, answer->socket, take_attachment(request), request->name, failure);
 	return dataplane->replay;
 }
 
@@ -142,7 +137,7 @@ static bool bench(struct dataplane *dataplane, struct message *request, struct a
 	if (!parcel_open(&targets, request, sizeof(struct target), failure))
 		return false;
 	answer->size = sizeof(answer->body.timing);
-	const bool done = bench_run(dataplane->engine, dataplane->pool, &request->bench, targets.bytes,
+	const bool done = bench_run(dataplane->engine, &request->bench, targets.bytes,
 				    targets.size / sizeof(struct target), &answer->body.timing, failure);
 	parcel_close(&targets);
 	return done;
@@ -207,5 +202,4 @@ void dataplane_close(struct dataplane *dataplane)
 	live_close(dataplane->live);
 	replay_close(dataplane->replay);
 	engine_free(dataplane->engine);
-	plain_pool_free(dataplane->pool);
 }

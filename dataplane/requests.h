@@ -7,8 +7,6 @@
 struct dataplane {
 	bool verbose;
 	struct engine *engine;
-	/* For replay and bench. */
-	struct rte_mempool *pool;
 	struct replay_port *replay;
 	/* For live traffic. */
 	struct live *live;

@@ -2,8 +2,9 @@
 
 #include "dataplane/inspection.h"
 #include "dataplane/pages.h"
+#include "dataplane/tunnels.h"
 
-#include <rte_ether.h>
+#include <rte_common.h>
 #include <stdlib.h>
 
 static void *carve(char *block, size_t *used, size_t count, size_t size)
@@ -23,6 +24,7 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 	snapshot->listens = carve(block, &used, 1, contents->listens_size);
 	snapshot->services = carve(block, &used, contents->service_count, sizeof(*snapshot->services));
 	snapshot->links = carve(block, &used, contents->way_count, sizeof(*snapshot->links));
+	snapshot->edges = carve(block, &used, contents->edge_count, sizeof(*snapshot->edges));
 	snapshot->numbers = carve(block, &used, contents->backend_count, sizeof(*snapshot->numbers));
 	snapshot->tables = carve(block, &used, contents->table_count, sizeof(struct table *));
 	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
@@ -76,62 +78,14 @@ static bool take_tables(struct snapshot *snapshot, const struct contents *conten
 	return true;
 }
 
-static unsigned link_size(const struct way *way)
+static void place_backend(struct snapshot *snapshot, const struct contents *contents, uint32_t service, uint32_t place)
 {
-	return ETHER_HDR_LEN + (way->vlan ? sizeof(struct rte_vlan_hdr) : 0);
-}
-
-static bool prepare_links(struct snapshot *snapshot, const struct contents *contents, const struct port_list *ports,
-			  struct failure *failure)
-{
-	static const struct ether_addr none;
-
-	for (size_t i = 0; i < contents->way_count; i++) {
-		const struct way *way = &contents->ways[i];
-		uint8_t *end = (uint8_t *)&snapshot->links[i + 1], *start = end - link_size(way);
-
-		if (way->port >= ports->count)
-			return failed(failure, "a way leaves by a port that the data plane does not have");
-		memcpy(start, &way->next_hop_mac, ETHER_ADDR_LEN);
-		memcpy(start + ETHER_ADDR_LEN,
-		       memcmp(&way->source_mac, &none, sizeof(none)) ? &way->source_mac : &ports->macs[way->port],
-		       ETHER_ADDR_LEN);
-		if (way->vlan)
-			put_32(start + 2 * ETHER_ADDR_LEN, (uint32_t)ETHERTYPE_VLAN << 16 | way->vlan);
-		put_16(end - ETHER_TYPE_LEN, family_ether_type(way->source.family));
-	}
-	return true;
-}
-
-static void prepare_tunnel(struct tunnel *tunnel, const struct way *way, const struct link *link)
-{
-	tunnel->port = way->port;
-	tunnel->frame_size = tunnel->ip_size + link_size(way);
-	if (way->mtu)
-		tunnel->room = way->mtu > tunnel->ip_size ? way->mtu - tunnel->ip_size : 0;
-	if (tunnel->family == IPV4)
-		memcpy((uint8_t *)(tunnel + 1) - tunnel->frame_size, (const uint8_t *)(link + 1) - link_size(way),
-		       link_size(way));
-}
-
-static void prepare_backend(struct snapshot *snapshot, const struct contents *contents, uint32_t service_place,
-			    uint32_t place)
-{
-	const struct transaction_service *service = &contents->services[service_place];
-	const struct transaction_backend *backend = &contents->backends[place];
+	const uint8_t keeps = contents->backends[place].keeps;
 	const uint16_t number = snapshot->numbers[place];
 
 	snapshot->places[number] = place;
-	if (backend->keeps != KEEPS_NONE)
-		snapshot->keepers[number] = service_place | (backend->keeps == KEEPS_ALL ? 0 : KEEPER_OF_CONNECTIONS);
-	for (enum family inner = IPV4; backend->way != NO_WAY && inner < FAMILY_COUNT; inner++) {
-		const struct way *way = &contents->ways[backend->way];
-		struct tunnel *tunnel = &snapshot->tunnels[inner][number];
-
-		tunnel_prepare(tunnel, service->forward, service->gue_port, inner, &way->source, &backend->address);
-		tunnel->link = backend->way;
-		prepare_tunnel(tunnel, way, &snapshot->links[backend->way]);
-	}
+	if (keeps != KEEPS_NONE)
+		snapshot->keepers[number] = service | (keeps == KEEPS_ALL ? 0 : KEEPER_OF_CONNECTIONS);
 }
 
 static bool prepare_services(struct snapshot *snapshot, const struct contents *contents, struct failure *failure)
@@ -143,7 +97,18 @@ static bool prepare_services(struct snapshot *snapshot, const struct contents *c
 		const struct transaction_service *sent = &contents->services[i];
 		struct snapshot_service *service = &snapshot->services[i];
 
-		*service = (struct snapshot_service){nothing, nothing, sent->key, 1, sent->timeouts};
+		*service = (struct snapshot_service){nothing,
+						     nothing,
+						     sent->key,
+						     1,
+						     sent->timeouts,
+						     sent->affinity,
+						     sent->quic_id_length,
+						     sent->quic_configs,
+						     {sent->filters[IPV4], sent->filters[IPV6]}};
+		snapshot->screens |=
+			sent->affinity == AFFINITY_ROCE || sent->filters[IPV4].count || sent->filters[IPV6].count;
+		snapshot->routes_quic |= sent->quic_id_length || sent->quic_configs.count;
 		if (sent->table != NO_TABLE) {
 			const struct table *table = snapshot->tables[sent->table];
 
@@ -154,12 +119,12 @@ static bool prepare_services(struct snapshot *snapshot, const struct contents *c
 			service->numbers = snapshot->numbers + sent->first_backend;
 		}
 		for (uint32_t backend = 0; backend < sent->backend_count; backend++)
-			prepare_backend(snapshot, contents, i, sent->first_backend + backend);
+			place_backend(snapshot, contents, i, sent->first_backend + backend);
 	}
 	return true;
 }
 
-static bool fill_snapshot(struct snapshot *snapshot, const struct contents *contents, const struct port_list *ports,
+static bool fill_snapshot(struct snapshot *snapshot, const struct contents *contents, const struct machine *machine,
 			  const struct snapshot *last, const struct numbering *numbering, struct failure *failure)
 {
 	const struct roster roster = {contents->services,      contents->service_count, contents->backends,
@@ -171,12 +136,15 @@ static bool fill_snapshot(struct snapshot *snapshot, const struct contents *cont
 	snapshot->service_count = contents->service_count;
 	snapshot->backend_count = contents->backend_count;
 	memcpy((void *)snapshot->listens, contents->listens, contents->listens_size);
+	memcpy(snapshot->edges, contents->edges, contents->edge_count * sizeof(*snapshot->edges));
 	return numbering_advance(snapshot->numbering, numbering, &roster, failure) &&
-	       take_tables(snapshot, contents, last, failure) && prepare_links(snapshot, contents, ports, failure) &&
+	       take_tables(snapshot, contents, last, failure) &&
+	       tunnels_prepare(snapshot, contents, machine, failure) &&
+	       quic_routes_build(&snapshot->quic, contents, snapshot->numbers, machine->worker_count, failure) &&
 	       prepare_services(snapshot, contents, failure);
 }
 
-struct snapshot *snapshot_build(const void *transaction, size_t size, const struct port_list *ports,
+struct snapshot *snapshot_build(const void *transaction, size_t size, const struct machine *machine,
 				const struct snapshot *last, const struct numbering *numbering, struct failure *failure)
 {
 	static struct snapshot measure;
@@ -192,7 +160,7 @@ struct snapshot *snapshot_build(const void *transaction, size_t size, const stru
 		return NULL;
 	}
 	lay_out(snapshot, (char *)snapshot, &contents, number_count);
-	if (fill_snapshot(snapshot, &contents, ports, last, numbering, failure))
+	if (fill_snapshot(snapshot, &contents, machine, last, numbering, failure))
 		return snapshot;
 	snapshot_free(snapshot);
 	return NULL;
@@ -205,5 +173,6 @@ void snapshot_free(struct snapshot *snapshot)
 	for (uint32_t i = 0; i < snapshot->table_count; i++)
 		if (!--snapshot->tables[i]->users)
 			free(snapshot->tables[i]);
+	quic_routes_free(&snapshot->quic);
 	pages_free(snapshot, snapshot->size);
 }

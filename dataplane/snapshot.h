@@ -4,10 +4,12 @@
  * reporting a quiescent state after it. A table is shared by all services and snapshots that have the same one. */
 #pragma once
 
+#include "dataplane/contract/filter.h"
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
 #include "dataplane/numbering.h"
+#include "dataplane/quic_routes.h"
 
 enum { KEEPER_OF_CONNECTIONS = 1 << 14 };
 
@@ -25,11 +27,16 @@ struct snapshot_service {
 	uint64_t key;
 	uint32_t table_size;
 	struct timeouts timeouts;
+	uint8_t affinity;
+	uint8_t quic_id_length;
+	struct run quic_configs;
+	struct run filters[FAMILY_COUNT];
 };
 
-/* An Ethernet header that ends where this does. */
+/* A way's MTU, and its Ethernet header, which ends where this does. */
 struct link {
-	uint8_t bytes[32];
+	uint16_t mtu;
+	uint8_t bytes[30];
 };
 
 struct snapshot {
@@ -39,6 +46,9 @@ struct snapshot {
 	/* By the inner family, then by number. That of NO_NUMBER has no room. */
 	struct tunnel *tunnels[FAMILY_COUNT];
 	struct link *links;
+	bool screens, routes_quic; /* whether any service needs those stages */
+	filter_edge *edges;
+	struct quic_routes quic;
 	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. With KEEPER_OF_CONNECTIONS, UDP
 	 * may not. */
 	uint16_t keepers[NUMBER_LIMIT];
@@ -56,14 +66,15 @@ struct snapshot {
 	struct table **tables; /* in the order of their ids */
 };
 
-/* What ways may name. Replay has one port, with no address. */
-struct port_list {
-	unsigned count;
+/* What a snapshot is made for. Replay has one port, with no address. */
+struct machine {
+	unsigned worker_count;
+	unsigned port_count;
 	struct ether_addr macs[MAX_PORTS];
 };
 
 /* last is NULL at first. Nothing in it changes but its tables' user counts. The numbers go on from numbering. */
-struct snapshot *snapshot_build(const void *transaction, size_t size, const struct port_list *ports,
+struct snapshot *snapshot_build(const void *transaction, size_t size, const struct machine *machine,
 				const struct snapshot *last, const struct numbering *numbering,
 				struct failure *failure);
 void snapshot_free(struct snapshot *snapshot);
@@ -78,4 +89,12 @@ static inline uint16_t snapshot_number_in(const struct snapshot *snapshot, uint1
 {
 	return numbering_find(snapshot->numbering, snapshot->services[service].key,
 			      &snapshot->numbering->records[number].address);
+}
+
+static inline struct filter_search snapshot_filter_search(const struct snapshot *snapshot,
+							  const struct snapshot_service *service, enum family family,
+							  const void *client)
+{
+	return (struct filter_search){filter_edge_of(family, client), snapshot->edges + service->filters[family].first,
+				      0, service->filters[family].count};
 }

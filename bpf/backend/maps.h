@@ -11,10 +11,10 @@
 
 enum {
 	MAX_DEVICES = 64,
-	MAX_PREFIXES = 4096, /* of service addresses, and of senders */
+	MAX_OPTION_PREFIXES = 4096, /* of service addresses, and of senders */
 	MAX_GUE_PORTS = 8,
 	MAX_OUTCOMES = 32,
-	MAX_NEEDS = 2 * (MAX_PREFIXES + 8 * MAX_DEVICES), /* while a change is made, the old ones and the new */
+	MAX_NEEDS = 2 * (MAX_OPTION_PREFIXES + 8 * MAX_DEVICES), /* while a change is made, the old ones and the new */
 };
 
 /* The key of a longest-prefix map. The family leads the address, so that one map serves both. */

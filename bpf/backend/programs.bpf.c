@@ -24,8 +24,8 @@ int ANCHOR(void);
 
 /* Each `up` fills these afresh, before its programs take the place of the old ones. */
 MAP(ARRAY, __u32, struct options, 1, 0) options SEC(".maps");
-MAP(LPM_TRIE, struct prefix_key, __u8, MAX_PREFIXES, BPF_F_NO_PREALLOC) addresses SEC(".maps");
-MAP(LPM_TRIE, struct prefix_key, __u8, MAX_PREFIXES, BPF_F_NO_PREALLOC) senders SEC(".maps");
+MAP(LPM_TRIE, struct prefix_key, __u8, MAX_OPTION_PREFIXES, BPF_F_NO_PREALLOC) addresses SEC(".maps");
+MAP(LPM_TRIE, struct prefix_key, __u8, MAX_OPTION_PREFIXES, BPF_F_NO_PREALLOC) senders SEC(".maps");
 
 /* These last until `down`. Only the command uses the ledger. */
 MAP(PERCPU_ARRAY, __u32, __u64, MAX_OUTCOMES, 0) counters SEC(".maps");

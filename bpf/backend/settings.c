@@ -27,8 +27,8 @@ static bool take_device(struct settings *settings, const char *text, struct fail
 
 static bool add_prefix(struct prefixes *prefixes, const struct prefix_key *prefix, struct failure *failure)
 {
-	if (prefixes->count == MAX_PREFIXES && !prefixes_have(prefixes, prefix))
-		return failed(failure, "the limit is %d; a prefix can stand for many addresses", MAX_PREFIXES);
+	if (prefixes->count == MAX_OPTION_PREFIXES && !prefixes_have(prefixes, prefix))
+		return failed(failure, "the limit is %d; a prefix can stand for many addresses", MAX_OPTION_PREFIXES);
 	prefixes_add(prefixes, *prefix);
 	return true;
 }

@@ -32,6 +32,23 @@ static inline struct address address_from_bytes(enum family family, const void *
 	return address;
 }
 
+/* An address as two words, in the byte order of a packet. IPv4 has the low half of the first. */
+struct address_words {
+	uint64_t first, second;
+};
+
+static inline struct address_words address_words(enum family family, const void *address)
+{
+	uint32_t ipv4;
+	struct address_words ipv6;
+
+	memcpy(&ipv4, address, sizeof(ipv4));
+	if (family == IPV4)
+		return (struct address_words){ipv4, 0};
+	memcpy(&ipv6, address, sizeof(ipv6));
+	return ipv6;
+}
+
 static inline int address_compare(const struct address *a, const struct address *b)
 {
 	return a->family != b->family ? a->family - b->family : memcmp(a->bytes, b->bytes, sizeof(a->bytes));

@@ -53,11 +53,22 @@ static inline struct flow_addresses flow_addresses(const struct flow *flow)
 	return addresses;
 }
 
-static inline uint64_t flow_hash(uint64_t seed, const struct flow *flow)
+/* For a caller that knows the family as a constant. */
+__attribute__((always_inline)) static inline uint64_t flow_hash_as(uint64_t seed, const struct flow *flow,
+								   enum family family)
 {
-	const __be16 ports[] = {htons(flow->source_port), htons(flow->destination_port)};
+	const uint32_t ports = htons(flow->source_port) | (uint32_t)htons(flow->destination_port) << 16;
+	const struct address_words source = address_words(family, flow->source.bytes);
+	const struct address_words destination = address_words(family, flow->destination.bytes);
+	const uint64_t addresses[] = {source.first | (family == IPV4 ? destination.first << 32 : 0), source.second,
+				      destination.first, destination.second};
 
-	return flow_hash_fields(seed, flow->source.family, flow_addresses(flow).bytes, ports, flow->protocol);
+	return flow_hash_fields(seed, family, addresses, &ports, flow->protocol);
+}
+
+__attribute__((flatten)) static inline uint64_t flow_hash(uint64_t seed, const struct flow *flow)
+{
+	return flow->source.family == IPV4 ? flow_hash_as(seed, flow, IPV4) : flow_hash_as(seed, flow, IPV6);
 }
 
 enum { ROCE_PORT = 4791, ROCE_HEADER_SIZE = 12, QUEUE_PAIR_OFFSET = 5, QUEUE_PAIR_SIZE = 3 };
@@ -70,7 +81,7 @@ static inline uint64_t affinity_hash(uint64_t seed, enum affinity affinity, enum
 	const size_t size = address_size(family) * (affinity == AFFINITY_SOURCE ? 1 : 2);
 	uint8_t bytes[2 * 16 + QUEUE_PAIR_SIZE];
 
-	if (affinity != AFFINITY_ROCE)
+	if (affinity != AFFINITY_ROCE || !queue_pair)
 		return XXH3_64bits_withSeed(addresses, size, seed);
 	memcpy(bytes, addresses, size);
 	memcpy(bytes + size, queue_pair, QUEUE_PAIR_SIZE);

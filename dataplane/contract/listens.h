@@ -23,11 +23,6 @@ struct match {
 	uint16_t timeout; /* seconds that a flow of this protocol may idle; 0 if it is not tracked */
 };
 
-/* An address as two words, in the byte order of a packet. IPv4 has the low half of the first. */
-struct address_words {
-	uint64_t first, second;
-};
-
 /* All zeros marks a free entry. IPv4 leaves ipv6 zero, and its look-ups need not compare it. */
 struct listen_key {
 	uint64_t head; /* from the low end: an IPv4 address, port, protocol, kind */
@@ -80,18 +75,6 @@ static inline const struct listen_range *listen_ranges(const struct listen_index
 static inline uint32_t listen_point(uint8_t protocol, uint16_t port)
 {
 	return (uint32_t)protocol << 16 | port;
-}
-
-LISTEN_INLINE struct address_words address_words(enum family family, const void *address)
-{
-	uint32_t ipv4;
-	struct address_words ipv6;
-
-	memcpy(&ipv4, address, sizeof(ipv4));
-	if (family == IPV4)
-		return (struct address_words){ipv4, 0};
-	memcpy(&ipv6, address, sizeof(ipv6));
-	return ipv6;
 }
 
 LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t rest)

@@ -19,6 +19,8 @@ enum {
 	GUE_SIZE = 4,
 	GUE_UDP_SIZE = sizeof(struct udphdr) + GUE_SIZE,
 	GUE_FIRST_SOURCE_PORT = 49152,
+	GUE_MOST_HOPS = 3,
+	NO_FAMILY = FAMILY_COUNT, /* l2 has no outer IP header */
 };
 
 struct tunnel {
@@ -106,7 +108,31 @@ static inline uint8_t tunnel_prepare_shim(uint8_t *end, enum forward forward, ui
 	}
 }
 
-/* source and backend are of one family. */
+/* All but the lengths, the addresses and the checksum, in a header of zeros. */
+static inline void ip_start_header(uint8_t *ip, enum family family, uint8_t protocol)
+{
+	if (family == IPV4) {
+		ip[0] = IPVERSION << 4 | sizeof(struct ip) / 4;
+		/* With DF the identification may stay 0 (RFC 6864). */
+		put_16(ip + offsetof(struct ip, ip_off), IP_DF);
+		put_16(ip + offsetof(struct ip, ip_ttl), TUNNEL_TTL << 8 | protocol);
+	} else {
+		ip[0] = 6 << 4;
+		put_16(ip + offsetof(struct ip6_hdr, ip6_nxt), protocol << 8 | TUNNEL_TTL);
+	}
+}
+
+/* The longest inner packet for a path of this MTU. GUE always leaves room for a list of hops, so that this does not
+ * change under a connection. */
+static inline unsigned tunnel_usable_mtu(const struct tunnel *tunnel, unsigned mtu)
+{
+	const unsigned overhead =
+		tunnel->ip_size + (tunnel->gue ? 4 + GUE_MOST_HOPS * address_size(tunnel->family) : 0);
+
+	return mtu > overhead ? mtu - overhead : 0;
+}
+
+/* For any mode but l2. source and backend are of one family. */
 static inline void tunnel_prepare(struct tunnel *tunnel, enum forward forward, uint16_t gue_port, enum family inner,
 				  const struct address *source, const struct address *backend)
 {
@@ -121,16 +147,9 @@ static inline void tunnel_prepare(struct tunnel *tunnel, enum forward forward, u
 	const uint8_t protocol = tunnel_prepare_shim(end, forward, gue_port, inner);
 	memcpy(addresses, source->bytes, size);
 	memcpy(addresses + size, backend->bytes, size);
-	if (outer == IPV4) {
-		ip[0] = IPVERSION << 4 | sizeof(struct ip) / 4;
-		/* With DF the identification may stay 0 (RFC 6864). */
-		put_16(ip + offsetof(struct ip, ip_off), IP_DF);
-		put_16(ip + offsetof(struct ip, ip_ttl), TUNNEL_TTL << 8 | protocol);
-		tunnel->sum = sum_bytes(ip, sizeof(struct ip));
-	} else {
-		put_16(ip + offsetof(struct ip6_hdr, ip6_nxt), protocol << 8 | TUNNEL_TTL);
-		tunnel->sum = sum_fold(sum_bytes(addresses, end - addresses) + protocol);
-	}
+	ip_start_header(ip, outer, protocol);
+	tunnel->sum = outer == IPV4 ? sum_bytes(ip, sizeof(struct ip))
+				    : sum_fold(sum_bytes(addresses, end - addresses) + protocol);
 }
 
 /* The flow table's bucket comes from the top of this half, and the slot from the other, so its low bits are free. */

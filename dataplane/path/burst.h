@@ -3,42 +3,15 @@
  * All of this belongs to one worker's thread, except that the main thread reads the counters. */
 #pragma once
 
-#include "dataplane/contract/verdict.h"
-#include "dataplane/path/flow_table.h"
-#include "dataplane/snapshot.h"
+#include "dataplane/path/fragments.h"
+#include "dataplane/path/replies.h"
+#include "dataplane/path/vacancy.h"
 
-#include <netinet/tcp.h>
-#include <rte_mbuf.h>
-
-enum { BURST_SIZE = 128, TRACKED_TCP_FLAGS = TH_SYN | TH_FIN | TH_RST };
-
-/* What the stages have found out about one mbuf. */
-struct packet {
-	uint8_t *ip;
-	uint64_t hash;
-	union {
-		struct bucket *bucket;	     /* until it has a backend */
-		const struct tunnel *tunnel; /* from then on */
-	};
-	struct match match;
-	uint16_t length; /* of the IP packet, on the wire */
-	uint16_t number; /* of its backend */
-	uint8_t protocol;
-	uint8_t traffic_class;
-	uint8_t tcp_flags; /* only TRACKED_TCP_FLAGS */
-	/* The same for every plain packet of a family, and together so that they take one store. */
-	struct packet_notes {
-		_Alignas(8) uint8_t family;
-		uint8_t verdict; /* VERDICT_FORWARDED until something stops it */
-		uint8_t choice;
-		bool elaborate;	 /* it is more than a whole TCP or UDP header straight after a bare IP header */
-		uint16_t beyond; /* bytes of it that lie past the mbuf's first segment, or that the capture lacks */
-	} notes;
-};
+enum { BURST_SIZE = 128 };
 
 struct burst {
 	unsigned count;
-	unsigned forwarded; /* how many of them left as VERDICT_FORWARDED */
+	unsigned forwarded; /* how many of them were simply wrapped */
 	uint32_t now;	    /* in ticks, which never go back */
 	struct rte_mbuf *mbufs[BURST_SIZE];
 	struct packet packets[BURST_SIZE];
@@ -50,6 +23,13 @@ struct burst {
 		const uint16_t *slot;
 		const uint16_t *numbers; /* of its service */
 	} undecided[BURST_SIZE];
+	/* ICMP errors and fragments, in their order. */
+	unsigned follower_count;
+	struct follower {
+		uint64_t hash; /* that picks an error's slot; or a fragment's key */
+		struct fragment fragment;
+		unsigned place;
+	} followers[BURST_SIZE];
 };
 
 struct backend_counters {
@@ -59,8 +39,9 @@ struct backend_counters {
 
 struct counters {
 	_Alignas(64) struct backend_counters backends[NUMBER_LIMIT];
-	uint64_t verdicts[VERDICT_COUNT];
+	uint64_t verdicts[OUTCOME_COUNT];
 	uint64_t untracked_packets;
+	uint64_t fragmented_packets;
 };
 
 /* The flow tables of earlier data planes, which spread flows over their workers in another way. */
@@ -72,10 +53,23 @@ struct elders {
 struct worker {
 	unsigned index;
 	struct flow_table flows;
+	const struct flow_table *peers; /* every worker's, by index */
+	unsigned peer_count;
 	const struct elders *elders;
+	struct allowance pings, errors;
+	uint32_t datagrams_cut;
+	struct ranking ranking;
 	struct burst burst;
 	struct counters counters;
+	struct fragments fragments;
 };
+
+static inline const struct ranking *worker_ranking(struct worker *worker)
+{
+	if (worker->ranking.tick_plus_one != worker->burst.now + 1ul)
+		ranking_prepare(&worker->ranking, worker->burst.now);
+	return &worker->ranking;
+}
 
 /* Gives a packet its backend, and starts to fetch what wrapping it will need. */
 HOT_INLINE void assign_backend(struct packet *packet, uint16_t number, const struct snapshot *snapshot,

@@ -106,16 +106,13 @@ void choose_backends(struct worker *worker, const struct snapshot *snapshot)
 	const struct undecided *end = burst->undecided + burst->undecided_count;
 	const struct elders *elders = __atomic_load_n(&worker->elders, __ATOMIC_ACQUIRE);
 	const uint32_t now = burst->now;
-	struct ranking ranking;
+	const struct ranking *ranking = worker_ranking(worker);
 
-	if (!burst->undecided_count)
-		return;
-	ranking_prepare(&ranking, now);
 	for (const struct undecided *undecided = burst->undecided; elders && undecided < end; undecided++)
 		if (undecided->packet->match.timeout)
 			inherit_entry(elders, (struct buckets){undecided->packet->bucket, undecided->second_bucket},
-				      undecided->packet->hash, &ranking);
+				      undecided->packet->hash, ranking);
 	for (const struct undecided *undecided = burst->undecided; undecided < end; undecided++)
-		assign_backend(undecided->packet, choose(undecided, snapshot, &worker->counters, &ranking, now),
+		assign_backend(undecided->packet, choose(undecided, snapshot, &worker->counters, ranking, now),
 			       snapshot, &worker->counters);
 }

@@ -8,7 +8,7 @@
 /* Never written. Packets that are not tracked look here, which saves the next stage a test. */
 extern struct bucket empty_bucket;
 
-HOT_INLINE void stop_packet(struct packet *packet, enum verdict verdict)
+HOT_INLINE void stop_packet(struct packet *packet, unsigned verdict)
 {
 	packet->notes.verdict = verdict;
 	packet->bucket = &empty_bucket;

@@ -3,9 +3,12 @@
 #include "dataplane/path/ip.h"
 
 #include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 #include <rte_ether.h>
 #include <rte_sctp.h>
+
+enum { FRAGMENT_UNIT = 8, PORTS_SIZE = 2 * sizeof(__be16) };
 
 /* A frame, or once its length is known the part of it that is the IP packet. */
 struct frame {
@@ -36,7 +39,7 @@ static enum verdict skip_link(const struct frame *frame, struct dissection *foun
 	}
 }
 
-static enum verdict read_ip(struct frame *frame, struct dissection *found, enum family family)
+static enum verdict read_ip(const struct frame *frame, struct dissection *found, enum family family)
 {
 	const uint8_t *ip = frame->bytes + found->ip_offset;
 	const enum verdict verdict = reach(frame, found->ip_offset + family_header_size(family));
@@ -46,19 +49,34 @@ static enum verdict read_ip(struct frame *frame, struct dissection *found, enum 
 	if (ip[0] >> 4 != (family == IPV4 ? 4 : 6))
 		return VERDICT_MALFORMED;
 	found->legibility = LEGIBLE_ADDRESSES;
-	found->flow.source = address_from_bytes(family, ip_addresses(ip, family));
-	found->flow.destination = address_from_bytes(family, ip_destination(ip, family));
+	found->flow.source.family = found->flow.destination.family = family;
+	memcpy(found->flow.source.bytes, ip_addresses(ip, family), address_size(family));
+	memcpy(found->flow.destination.bytes, ip_destination(ip, family), address_size(family));
 	found->flow.protocol = ip_protocol(ip, family);
+	found->length = ip_length(ip, family);
+	found->transport_offset = found->ip_offset + (family == IPV4 ? (ip[0] & 0xf) * 4 : family_header_size(family));
+	if (family == IPV4) {
+		const uint16_t field = get_16(ip + offsetof(struct ip, ip_off));
 
+		found->fragment =
+			(struct fragment){.id = get_16(ip + offsetof(struct ip, ip_id)) << 8 | found->flow.protocol,
+					  .offset = field & IP_OFFMASK,
+					  .more = field & IP_MF};
+	}
+	return found->transport_offset < found->ip_offset + family_header_size(family) ? VERDICT_MALFORMED
+										       : VERDICT_FORWARDED;
+}
+
+static enum verdict settle_length(struct frame *frame, struct dissection *found, enum family family)
+{
 	/* Segmentation offload leaves the length 0, in what is captured on the sender. */
-	const bool has_length = ip_length(ip, family) != ip_length_bias(family);
-	const unsigned header_size = family == IPV4 ? (ip[0] & 0xf) * 4 : family_header_size(family);
-	found->length = has_length ? ip_length(ip, family) : frame->end - found->ip_offset;
-	found->transport_offset = found->ip_offset + header_size;
-	if (header_size < family_header_size(family) || found->ip_offset + found->length > frame->end)
+	if (found->length == ip_length_bias(family))
+		found->length = frame->end - found->ip_offset;
+	if (found->ip_offset + found->length > frame->end || found->ip_offset + found->length < found->transport_offset)
 		return VERDICT_MALFORMED;
 	frame->end = found->ip_offset + found->length;
-	return family == IPV4 && ipv4_is_fragment(ip) ? VERDICT_FRAGMENT : VERDICT_FORWARDED;
+	found->fragment.size = (frame->end - found->transport_offset + FRAGMENT_UNIT - 1) / FRAGMENT_UNIT;
+	return VERDICT_FORWARDED;
 }
 
 static bool is_extension(uint8_t protocol, enum family family)
@@ -68,11 +86,12 @@ static bool is_extension(uint8_t protocol, enum family family)
 				   protocol == IPPROTO_FRAGMENT || protocol == IPPROTO_DSTOPTS));
 }
 
+/* In a later fragment it stops where the payload begins. */
 static enum verdict skip_extensions(const struct frame *frame, struct dissection *found, enum family family)
 {
 	enum { LEAST_SIZE = 8 };
 
-	while (is_extension(found->flow.protocol, family)) {
+	while (is_extension(found->flow.protocol, family) && !found->fragment.offset) {
 		const enum verdict verdict = reach(frame, found->transport_offset + LEAST_SIZE);
 		const uint8_t kind = found->flow.protocol;
 
@@ -83,53 +102,134 @@ static enum verdict skip_extensions(const struct frame *frame, struct dissection
 		found->transport_offset += LEAST_SIZE + header[1] * (kind == IPPROTO_FRAGMENT ? 0
 								     : kind == IPPROTO_AH     ? 4
 											      : 8);
-		/* One with no offset and nothing to follow is a whole packet (RFC 6946). */
-		if (kind == IPPROTO_FRAGMENT && htons(get_16(header + 2)) & (IP6F_OFF_MASK | IP6F_MORE_FRAG))
-			return VERDICT_FRAGMENT;
+		if (kind == IPPROTO_FRAGMENT)
+			found->fragment = (struct fragment){
+				.id = (uint32_t)get_16(header + 4) << 16 | get_16(header + 6),
+				.offset = get_16(header + 2) / FRAGMENT_UNIT,
+				.size = (frame->end - found->transport_offset + FRAGMENT_UNIT - 1) / FRAGMENT_UNIT,
+				.more = get_16(header + 2) & 1,
+			};
 	}
 	return VERDICT_FORWARDED;
 }
 
-static enum verdict read_transport(const struct frame *frame, struct dissection *found)
+/* 0 for a protocol that has no ports. */
+static unsigned transport_header_size(uint8_t protocol)
 {
-	const uint8_t protocol = found->flow.protocol;
-	const unsigned size = protocol == IPPROTO_TCP	 ? sizeof(struct tcphdr)
-			      : protocol == IPPROTO_UDP	 ? sizeof(struct udphdr)
-			      : protocol == IPPROTO_SCTP ? sizeof(struct rte_sctp_hdr)
-							 : 0;
-	const unsigned flags_offset = found->transport_offset + offsetof(struct tcphdr, th_flags);
+	return protocol == IPPROTO_TCP	  ? sizeof(struct tcphdr)
+	       : protocol == IPPROTO_UDP  ? sizeof(struct udphdr)
+	       : protocol == IPPROTO_SCTP ? sizeof(struct rte_sctp_hdr)
+					  : 0;
+}
 
-	/* A neighbour checks on a service address with one sent to that address, and the control plane answers it. */
-	if (protocol == IPPROTO_ICMPV6 && found->transport_offset < frame->held &&
-	    frame->bytes[found->transport_offset] == ND_NEIGHBOR_SOLICIT)
-		return VERDICT_PASSED;
-	if (!size)
+static enum verdict read_ports(const struct frame *frame, struct dissection *found)
+{
+	const enum verdict verdict = reach(frame, found->transport_offset + PORTS_SIZE);
+
+	if (!transport_header_size(found->flow.protocol))
 		return VERDICT_UNSUPPORTED_PROTOCOL;
-	if (found->transport_offset + size > frame->end)
-		return VERDICT_MALFORMED;
-	if (found->transport_offset + 2 * sizeof(__be16) > frame->held)
-		return VERDICT_TRUNCATED;
+	if (verdict != VERDICT_FORWARDED)
+		return verdict;
 	found->legibility = LEGIBLE_PORTS;
 	found->flow.source_port = get_16(frame->bytes + found->transport_offset);
 	found->flow.destination_port = get_16(frame->bytes + found->transport_offset + sizeof(__be16));
-	if (protocol == IPPROTO_TCP && flags_offset < frame->held)
-		found->tcp_flags = frame->bytes[flags_offset];
-	return found->length > UINT16_MAX ? VERDICT_TOO_BIG : VERDICT_FORWARDED;
+	return VERDICT_FORWARDED;
 }
 
-void dissect(const struct rte_mbuf *mbuf, struct dissection *dissection)
+static enum verdict read_transport(const struct frame *frame, struct dissection *found, enum family family)
+{
+	const unsigned start = found->transport_offset, flags_offset = start + offsetof(struct tcphdr, th_flags);
+	const uint8_t protocol = found->flow.protocol;
+
+	/* A fragment header with no offset and nothing to follow is on a whole packet (RFC 6946). */
+	if (found->fragment.more)
+		found->kind = PACKET_FIRST_FRAGMENT;
+	else if (start + transport_header_size(protocol) > frame->end)
+		return VERDICT_MALFORMED;
+	else if (protocol == IPPROTO_SCTP || start != found->ip_offset + family_header_size(family) ||
+		 start + sizeof(struct udphdr) > frame->held)
+		found->kind = PACKET_ELABORATE;
+	if (protocol == IPPROTO_TCP && reach(frame, flags_offset + 1) == VERDICT_FORWARDED)
+		found->tcp_flags = frame->bytes[flags_offset];
+	return read_ports(frame, found);
+}
+
+/* An error is about a packet that a backend sent, from the service address to which the error now comes. */
+static enum verdict read_quote(const struct frame *frame, struct dissection *found, enum family family)
+{
+	struct dissection quoted = {.ip_offset = found->transport_offset + ICMP_MINLEN};
+	enum verdict verdict = read_ip(frame, &quoted, family);
+
+	if (verdict == VERDICT_FORWARDED)
+		verdict = skip_extensions(frame, &quoted, family);
+	if (verdict == VERDICT_FORWARDED)
+		verdict = quoted.fragment.offset ? VERDICT_UNSUPPORTED_PROTOCOL : read_ports(frame, &quoted);
+	if (verdict != VERDICT_FORWARDED)
+		return verdict;
+	if (address_compare(&quoted.flow.source, &found->flow.destination))
+		return VERDICT_MALFORMED;
+	found->kind = PACKET_ICMP_ERROR;
+	found->legibility = LEGIBLE_PORTS;
+	found->flow = (struct flow){quoted.flow.destination, quoted.flow.source, quoted.flow.protocol,
+				    quoted.flow.destination_port, quoted.flow.source_port};
+	return VERDICT_FORWARDED;
+}
+
+static enum verdict read_icmp(const struct frame *frame, struct dissection *found, enum family family)
+{
+	const enum verdict verdict = reach(frame, found->transport_offset + ICMP_MINLEN);
+
+	if (verdict != VERDICT_FORWARDED)
+		return verdict;
+	const uint8_t type = frame->bytes[found->transport_offset];
+	if (type == (family == IPV4 ? ICMP_ECHO : ICMP6_ECHO_REQUEST)) {
+		found->kind = PACKET_PING;
+		return VERDICT_FORWARDED;
+	}
+	if (family == IPV4 ? type == ICMP_DEST_UNREACH || type == ICMP_TIME_EXCEEDED || type == ICMP_PARAMETERPROB
+			   : !(type & ICMP6_INFOMSG_MASK))
+		return read_quote(frame, found, family);
+	/* A neighbour checks on a service address by a solicitation to that address, and the control plane answers it.
+	 */
+	return family == IPV6 && type >= ND_ROUTER_SOLICIT && type <= ND_REDIRECT ? VERDICT_PASSED
+										  : VERDICT_UNSUPPORTED_PROTOCOL;
+}
+
+static enum verdict read_payload(const struct frame *frame, struct dissection *found, enum family family)
+{
+	const uint8_t protocol = found->flow.protocol;
+
+	if (found->fragment.offset) {
+		found->kind = PACKET_LATER_FRAGMENT;
+		return transport_header_size(protocol) || is_extension(protocol, family) ? VERDICT_FORWARDED
+											 : VERDICT_UNSUPPORTED_PROTOCOL;
+	}
+	if (protocol == family_icmp(family) && !found->fragment.more)
+		return read_icmp(frame, found, family);
+	return read_transport(frame, found, family);
+}
+
+static enum verdict read_packet(struct frame *frame, struct dissection *found, enum family family)
+{
+	enum verdict verdict = read_ip(frame, found, family);
+
+	if (verdict == VERDICT_FORWARDED)
+		verdict = settle_length(frame, found, family);
+	if (verdict == VERDICT_FORWARDED)
+		verdict = skip_extensions(frame, found, family);
+	if (verdict == VERDICT_FORWARDED)
+		verdict = read_payload(frame, found, family);
+	return verdict == VERDICT_FORWARDED && found->length > UINT16_MAX ? VERDICT_TOO_BIG : verdict;
+}
+
+/* Flattened, so that each family has its own sizes as constants. */
+__attribute__((flatten)) void dissect(const struct rte_mbuf *mbuf, struct dissection *dissection)
 {
 	struct frame frame = {rte_pktmbuf_mtod(mbuf, const uint8_t *), mbuf->data_len, mbuf->pkt_len};
 
 	*dissection = (struct dissection){0};
-	enum verdict verdict = skip_link(&frame, dissection);
-	const enum family family = dissection->ether_type == ETHERTYPE_IP ? IPV4 : IPV6;
-
-	if (verdict == VERDICT_FORWARDED)
-		verdict = read_ip(&frame, dissection, family);
-	if (verdict == VERDICT_FORWARDED)
-		verdict = skip_extensions(&frame, dissection, family);
-	if (verdict == VERDICT_FORWARDED)
-		verdict = read_transport(&frame, dissection);
-	dissection->verdict = verdict;
+	dissection->verdict = skip_link(&frame, dissection);
+	if (dissection->verdict == VERDICT_FORWARDED)
+		dissection->verdict = dissection->ether_type == ETHERTYPE_IP ? read_packet(&frame, dissection, IPV4)
+									     : read_packet(&frame, dissection, IPV6);
 }

@@ -1,34 +1,64 @@
-/* Reads any frame's headers, in ordinary code: VLAN tags, options, extension headers, and frames that a capture cut
- * short. It changes nothing, and reads only the mbuf's first segment. Any thread may call it. */
+/* Reads any frame's headers, in ordinary code: VLAN tags, options, extension headers, fragments, ICMP, and frames that
+ * a capture cut short. It changes nothing, and reads only the mbuf's first segment. Any thread may call it. */
 #pragma once
 
 #include "dataplane/contract/report.h"
 
 #include <rte_mbuf.h>
 
+enum packet_kind {
+	PACKET_PLAIN,	  /* a whole TCP or UDP header, straight after a bare IP header */
+	PACKET_ELABORATE, /* any other whole datagram with ports */
+	PACKET_FIRST_FRAGMENT,
+	/* These have no ports of their own. */
+	PACKET_LATER_FRAGMENT,
+	PACKET_ICMP_ERROR,
+	PACKET_PING,
+};
+
+/* Offsets and sizes are of the datagram's payload, in units of 8 bytes, rounded up. */
+struct fragment {
+	uint32_t id; /* over IPv4, with the protocol */
+	uint16_t offset;
+	uint16_t size;
+	bool more;
+};
+
 struct dissection {
-	/* VERDICT_FORWARDED if it has a flow, VERDICT_PASSED if it is surely the kernel's, or else why it cannot be
-	 * forwarded. */
+	/* VERDICT_FORWARDED if it is of one of the kinds; VERDICT_PASSED if it is surely the kernel's; or else why it
+	 * cannot be forwarded. */
 	enum verdict verdict;
+	enum packet_kind kind;
 	enum legibility legibility;
 	uint16_t ether_type;
-	struct flow flow;
+	struct flow flow; /* of an ICMP error: the flow that it quotes, turned round */
 	uint8_t tcp_flags;
 	/* From the start of the frame. */
 	unsigned ip_offset;
 	unsigned transport_offset;
 	unsigned length; /* of the IP packet, on the wire */
+	struct fragment fragment;
 };
 
 void dissect(const struct rte_mbuf *mbuf, struct dissection *dissection);
 
-/* A hash of the flow that does not depend on the hash key, and the worker that it spreads the flow to. */
+static inline bool is_fragment(enum packet_kind kind)
+{
+	return kind == PACKET_FIRST_FRAGMENT || kind == PACKET_LATER_FRAGMENT;
+}
+
+/* A hash of the flow that does not depend on the hash key. */
 static inline uint64_t flow_identity(const struct dissection *dissection)
 {
 	return flow_hash(0, &dissection->flow);
 }
 
-static inline unsigned worker_of_identity(uint64_t identity, unsigned worker_count)
+/* Where software spreads the packet. All of a datagram's fragments meet one worker, which may not be their flow's. */
+static inline unsigned worker_of_packet(const struct dissection *dissection, unsigned worker_count)
 {
-	return slot_of_hash(identity, worker_count);
+	const struct flow addresses = {dissection->flow.source, dissection->flow.destination};
+
+	if (worker_count == 1)
+		return 0;
+	return slot_of_hash(flow_hash(0, is_fragment(dissection->kind) ? &addresses : &dissection->flow), worker_count);
 }

@@ -1,52 +1,14 @@
-/* The last stage: the outer headers go in front of the IP packet, over whatever link header it came with. */
+/* The last stage: wraps what fits its tunnel, and counts every verdict. */
+#include "dataplane/path/oversize.h"
 #include "dataplane/path/stages.h"
-#include "dataplane/path/unusual.h"
+#include "dataplane/path/wrap.h"
 
-/* The sum of the whole inner packet. A right TCP or UDP checksum cancels the payload and the addresses, which leaves
- * only the rest of the IP header, less the rest of the pseudo-header. So the payload is seldom read. */
-HOT_INLINE uint16_t sum_inner(const struct packet *packet, const struct rte_mbuf *mbuf)
+HOT_INLINE void count_traffic(struct counters *counters, uint16_t number, unsigned length)
 {
-	const unsigned header_size = family_header_size(packet->notes.family);
-	const uint8_t *ip = packet->ip, *udp = ip + header_size;
+	struct backend_counters *traffic = &counters->backends[number];
 
-	if (unlikely(packet->notes.elaborate ||
-		     (packet->protocol == IPPROTO_UDP &&
-		      (!get_16(udp + offsetof(struct udphdr, uh_sum)) ||
-		       get_16(udp + offsetof(struct udphdr, uh_ulen)) != packet->length - header_size))))
-		return sum_whole_packet(packet, mbuf);
-	uint32_t sum = get_16(ip) + get_16(ip + 2) + get_16(ip + 4) + get_16(ip + 6);
-	if (packet->notes.family == IPV4)
-		sum += get_16(ip + 8) + get_16(ip + 10);
-	return sum_fold(sum + (uint16_t)~sum_fold(packet->protocol + packet->length - header_size));
-}
-
-/* What it needs of the packet and the tunnel it reads first, as the compiler must fear that any store changes them. */
-HOT_INLINE void wrap(const struct packet *packet, const struct tunnel *tunnel, unsigned length, struct rte_mbuf *mbuf,
-		     const struct snapshot *snapshot)
-{
-	const size_t frame_size = tunnel->frame_size;
-	uint8_t *inner = packet->ip;
-
-	/* This also cuts off any Ethernet padding. */
-	mbuf->data_off = inner - frame_size - (uint8_t *)mbuf->buf_addr;
-	mbuf->pkt_len = frame_size + length;
-	mbuf->data_len = frame_size + length - packet->notes.beyond;
-	if (likely(tunnel->family == IPV4)) {
-		tunnel_wrap(tunnel, IPV4, inner, length, packet->traffic_class, &packet->hash);
-		return;
-	}
-	tunnel_wrap(tunnel, IPV6, inner, length, packet->traffic_class, &packet->hash);
-	copy_halves(inner - tunnel->ip_size - sizeof(struct link), &snapshot->links[tunnel->link], 1);
-	if (tunnel->gue)
-		tunnel_finish_checksum(tunnel, inner, length, sum_inner(packet, mbuf));
-}
-
-/* Why a packet that does not fit its tunnel goes no further. */
-static enum verdict obstacle(const struct packet *packet)
-{
-	if (packet->notes.verdict != VERDICT_FORWARDED)
-		return packet->notes.verdict;
-	return packet->tunnel->room ? VERDICT_TOO_BIG : VERDICT_NO_ROUTE;
+	traffic->packets++;
+	traffic->bytes += length;
 }
 
 void wrap_packets(struct worker *worker, const struct snapshot *snapshot)
@@ -54,23 +16,31 @@ void wrap_packets(struct worker *worker, const struct snapshot *snapshot)
 	struct burst *burst = &worker->burst;
 	struct counters *counters = &worker->counters;
 	struct rte_mbuf *const *mbuf = burst->mbufs;
+	struct packet *misfits[BURST_SIZE], **misfit = misfits;
 
-	burst->forwarded = burst->count;
 	for (struct packet *packet = burst->packets, *end = packet + burst->count; packet < end; packet++, mbuf++) {
 		const struct tunnel *tunnel = packet->tunnel;
 		const uint16_t length = packet->length;
 
 		/* A packet that was stopped has the tunnel with no room, so one test serves for all. */
 		if (unlikely(length > tunnel->room)) {
-			packet->notes.verdict = obstacle(packet);
-			counters->verdicts[packet->notes.verdict]++;
-			burst->forwarded--;
+			*misfit++ = packet;
 			continue;
 		}
-		struct backend_counters *traffic = &counters->backends[packet->number];
-		traffic->packets++;
-		traffic->bytes += length;
+		count_traffic(counters, packet->number, length);
 		wrap(packet, tunnel, length, *mbuf, snapshot);
 	}
+	burst->forwarded = burst->count - (misfit - misfits);
 	counters->verdicts[VERDICT_FORWARDED] += burst->forwarded;
+
+	for (struct packet *const *next = misfits; next < misfit; next++) {
+		struct packet *packet = *next;
+
+		if (packet->notes.verdict == VERDICT_FORWARDED)
+			packet->notes.verdict =
+				settle_oversize(worker, snapshot, packet, burst->mbufs[packet - burst->packets]);
+		if (packet->notes.verdict == VERDICT_FORWARDED)
+			count_traffic(counters, packet->number, packet->length);
+		counters->verdicts[packet->notes.verdict]++;
+	}
 }

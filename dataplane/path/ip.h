@@ -46,3 +46,14 @@ static inline bool ipv4_is_fragment(const uint8_t *ip)
 {
 	return get_16(ip + offsetof(struct ip, ip_off)) & (IP_MF | IP_OFFMASK);
 }
+
+static inline uint8_t family_icmp(enum family family)
+{
+	return family == IPV4 ? IPPROTO_ICMP : IPPROTO_ICMPV6;
+}
+
+static inline void ipv4_set_checksum(uint8_t *ip)
+{
+	put_16(ip + offsetof(struct ip, ip_sum), 0);
+	put_16(ip + offsetof(struct ip, ip_sum), ~sum_bytes(ip, (ip[0] & 0xf) * 4));
+}

@@ -98,9 +98,11 @@ HOT_INLINE void classify_listed(struct burst *burst, const struct snapshot *snap
 }
 
 /* Each family has its turn, starting with that of the first packet, which is most often that of them all. */
-HOT_INLINE void parse_families(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
-			       enum family first, enum family second)
+HOT_INLINE void parse_families(struct worker *worker, const struct snapshot *snapshot, enum family first,
+			       enum family second)
 {
+	struct burst *burst = &worker->burst;
+	const struct flow_table flows = worker->flows;
 	struct list others, unusual, inexact;
 
 	others.count = unusual.count = inexact.count = 0;
@@ -110,17 +112,14 @@ HOT_INLINE void parse_families(struct burst *burst, const struct snapshot *snaps
 	parse_plain(burst, snapshot, flows, second, &others, &unusual, &inexact);
 	classify_listed(burst, snapshot, flows, second, &inexact);
 	for (unsigned i = 0; i < unusual.count; i++)
-		parse_unusual(&burst->packets[unusual.places[i]], burst->mbufs[unusual.places[i]], snapshot, flows);
+		parse_unusual(worker, snapshot, unusual.places[i]);
 }
 
 /* Flattened, as compilers would otherwise call the hash. */
 __attribute__((flatten)) void parse_packets(struct worker *worker, const struct snapshot *snapshot)
 {
-	struct burst *burst = &worker->burst;
-	const struct flow_table flows = worker->flows;
-
-	if (burst->count && is_of_family(rte_pktmbuf_mtod(burst->mbufs[0], uint8_t *), IPV6))
-		parse_families(burst, snapshot, flows, IPV6, IPV4);
+	if (worker->burst.count && is_of_family(rte_pktmbuf_mtod(worker->burst.mbufs[0], uint8_t *), IPV6))
+		parse_families(worker, snapshot, IPV6, IPV4);
 	else
-		parse_families(burst, snapshot, flows, IPV4, IPV6);
+		parse_families(worker, snapshot, IPV4, IPV6);
 }

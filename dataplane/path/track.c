@@ -25,6 +25,17 @@ HOT_INLINE bool recall(struct packet *packet, const struct snapshot *snapshot, s
 	return true;
 }
 
+/* With RoCE, the packet's own hash is already that of its queue pair. */
+HOT_INLINE uint64_t slot_hash(const struct packet *packet, const struct snapshot_service *service,
+			      const struct snapshot *snapshot)
+{
+	const enum family family = packet->notes.family;
+
+	if (likely(service->affinity == AFFINITY_FLOW) || service->affinity == AFFINITY_ROCE)
+		return packet->hash;
+	return affinity_hash(snapshot->seed, service->affinity, family, ip_addresses(packet->ip, family), NULL);
+}
+
 void recall_flows(struct worker *worker, const struct snapshot *snapshot)
 {
 	struct burst *burst = &worker->burst;
@@ -40,7 +51,8 @@ void recall_flows(struct worker *worker, const struct snapshot *snapshot)
 			continue;
 		}
 		const struct snapshot_service *service = &snapshot->services[packet->match.service];
-		const uint16_t *slot = &service->slots[slot_of_hash(packet->hash, service->table_size)];
+		const uint16_t *slot =
+			&service->slots[slot_of_hash(slot_hash(packet, service, snapshot), service->table_size)];
 		struct bucket *second =
 			packet->match.timeout ? second_bucket_of_hash(worker->flows, packet->hash) : packet->bucket;
 

@@ -7,64 +7,126 @@
 
 struct bucket empty_bucket;
 
-/* What cannot be forwarded is still the kernel's business, unless it is for a service address. */
-static enum verdict judge_flowless(const struct dissection *found, const uint8_t *frame,
-				   const struct listen_index *listens)
+static bool is_for_a_service_address(const struct dissection *found, const uint8_t *frame,
+				     const struct listen_index *listens)
 {
-	const struct address *destination = &found->flow.destination;
+	const uint8_t *destination = found->flow.destination.bytes;
+	const struct match match = found->flow.destination.family == IPV4
+					   ? listen_match_by_prefix(listens, IPV4, destination, 0)
+					   : listen_match_by_prefix(listens, IPV6, destination, 0);
 
-	if (found->legibility == LEGIBLE_NOTHING)
-		return found->verdict;
-	if (frame_is_for_group(frame) ||
-	    listen_match_by_prefix(listens, destination->family, destination->bytes, 0).service == SERVICE_NOT_OURS)
-		return VERDICT_PASSED;
-	return found->verdict;
+	return !frame_is_for_group(frame) && match.service != SERVICE_NOT_OURS;
 }
 
 /* A backend would not know where a packet ends whose length was left to the sender's NIC. */
-static void fill_in_length(const struct packet *packet, enum family family)
+static void fill_in_length(const struct packet *packet)
 {
-	uint8_t *ip = packet->ip;
+	const enum family family = packet->notes.family;
 
-	put_16(ip + ip_length_offset(family), packet->length - ip_length_bias(family));
-	if (family == IPV4) {
-		put_16(ip + offsetof(struct ip, ip_sum), 0);
-		put_16(ip + offsetof(struct ip, ip_sum), ~sum_bytes(ip, (ip[0] & 0xf) * 4));
-	}
+	put_16(packet->ip + ip_length_offset(family), packet->length - ip_length_bias(family));
+	if (family == IPV4)
+		ipv4_set_checksum(packet->ip);
 }
 
-void parse_unusual(struct packet *packet, struct rte_mbuf *mbuf, const struct snapshot *snapshot,
-		   struct flow_table flows)
+static void describe(struct packet *packet, const struct dissection *found, const struct rte_mbuf *mbuf)
 {
-	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+	const enum family family = found->flow.source.family;
+
+	packet->ip = rte_pktmbuf_mtod_offset(mbuf, uint8_t *, found->ip_offset);
+	packet->length = found->length;
+	packet->protocol = found->flow.protocol;
+	packet->traffic_class = ip_traffic_class(packet->ip, family);
+	packet->tcp_flags = found->tcp_flags & TRACKED_TCP_FLAGS;
+	packet->notes = (struct packet_notes){
+		.family = family,
+		.kind = found->kind,
+		.beyond = found->length - RTE_MIN(found->length, mbuf->data_len - found->ip_offset),
+		.extensions = found->transport_offset - found->ip_offset - family_header_size(family),
+	};
+}
+
+HOT_INLINE void classify(struct packet *packet, const struct flow *flow, enum family family, const uint8_t *frame,
+			 const struct snapshot *snapshot, struct flow_table flows)
+{
 	const struct listen_entry *listen;
+
+	packet->hash = flow_hash_as(snapshot->seed, flow, family);
+	if (listen_find_exactly(listen_table(snapshot->listens), family, flow->destination.bytes, flow->protocol,
+				htons(flow->destination_port), &listen))
+		admit_packet(packet, &listen->match, packet->hash, flows);
+	else
+		classify_by_prefix(packet, frame, family, flow->destination_port, snapshot->listens, flows);
+}
+
+static void enlist(struct burst *burst, unsigned place, uint64_t hash, struct fragment fragment)
+{
+	burst->followers[burst->follower_count++] = (struct follower){hash, fragment, place};
+}
+
+static void admit_fragment(struct worker *worker, const struct snapshot *snapshot, unsigned place,
+			   const struct dissection *found)
+{
+	struct packet *packet = &worker->burst.packets[place];
+	const unsigned owner = worker_of_packet(found, worker->peer_count);
+
+	/* A NIC may spread a first fragment by its ports, and the others without. */
+	if (owner != worker->index) {
+		stop_packet(packet, VERDICT_ELSEWHERE);
+		packet->hash = owner;
+		return;
+	}
+	if (found->kind == PACKET_LATER_FRAGMENT)
+		stop_packet(packet, VERDICT_WITHHELD);
+	enlist(&worker->burst, place,
+	       fragments_key(&worker->fragments, snapshot->seed, packet->ip, packet->notes.family, found->fragment.id),
+	       found->fragment);
+}
+
+static void admit_error(struct worker *worker, const struct snapshot *snapshot, unsigned place, const struct flow *flow)
+{
+	struct packet *packet = &worker->burst.packets[place];
+	const struct snapshot_service *service = &snapshot->services[packet->match.service];
+	const bool denied =
+		filter_denies(snapshot_filter_search(snapshot, service, flow->source.family, flow->source.bytes));
+
+	stop_packet(packet, denied ? VERDICT_DENIED : VERDICT_WITHHELD);
+	if (!denied)
+		enlist(&worker->burst, place, flow_slot_hash(snapshot->seed, service->affinity, flow, NULL),
+		       (struct fragment){0});
+}
+
+__attribute__((flatten)) void parse_unusual(struct worker *worker, const struct snapshot *snapshot, unsigned place)
+{
+	struct packet *packet = &worker->burst.packets[place];
+	struct rte_mbuf *mbuf = worker->burst.mbufs[place];
+	const uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
 	struct dissection found;
 
 	dissect(mbuf, &found);
 	*packet = (struct packet){.match.service = SERVICE_NOT_OURS, .length = UINT16_MAX};
+	const bool sound = found.verdict == VERDICT_FORWARDED, has_flow = sound && found.legibility == LEGIBLE_PORTS;
+	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. */
+	if (!has_flow && found.legibility != LEGIBLE_NOTHING &&
+	    !is_for_a_service_address(&found, frame, snapshot->listens))
+		found.verdict = VERDICT_PASSED;
 	if (found.verdict != VERDICT_FORWARDED) {
-		stop_packet(packet, judge_flowless(&found, frame, snapshot->listens));
+		stop_packet(packet, found.verdict);
 		return;
 	}
-	const enum family family = found.flow.source.family;
-	packet->ip = frame + found.ip_offset;
-	packet->length = found.length;
-	packet->traffic_class = ip_traffic_class(packet->ip, family);
-	packet->tcp_flags = found.tcp_flags & TRACKED_TCP_FLAGS;
-	packet->notes.family = family;
-	packet->notes.elaborate = found.flow.protocol == IPPROTO_SCTP ||
-				  found.transport_offset != found.ip_offset + family_header_size(family) ||
-				  found.transport_offset + sizeof(struct udphdr) > mbuf->data_len;
-	packet->notes.beyond = found.length - RTE_MIN(found.length, mbuf->data_len - found.ip_offset);
-	packet->protocol = found.flow.protocol;
-	packet->hash = flow_hash(snapshot->seed, &found.flow);
-	if (listen_find_exactly(listen_table(snapshot->listens), family, found.flow.destination.bytes, packet->protocol,
-				htons(found.flow.destination_port), &listen))
-		admit_packet(packet, &listen->match, packet->hash, flows);
-	else
-		classify_by_prefix(packet, frame, family, found.flow.destination_port, snapshot->listens, flows);
-	if (packet->notes.verdict == VERDICT_FORWARDED && ip_length(packet->ip, family) != packet->length)
-		fill_in_length(packet, family);
+	describe(packet, &found, mbuf);
+	if (has_flow && found.flow.source.family == IPV4)
+		classify(packet, &found.flow, IPV4, frame, snapshot, worker->flows);
+	else if (has_flow)
+		classify(packet, &found.flow, IPV6, frame, snapshot, worker->flows);
+	if (packet->notes.verdict == VERDICT_FORWARDED && ip_length(packet->ip, packet->notes.family) != packet->length)
+		fill_in_length(packet);
+
+	if (found.kind == PACKET_PING)
+		stop_packet(packet, reply_to_ping(packet, mbuf, &worker->pings, worker->burst.now));
+	else if (found.kind == PACKET_ICMP_ERROR && packet->notes.verdict == VERDICT_FORWARDED)
+		admit_error(worker, snapshot, place, &found.flow);
+	else if (is_fragment(found.kind) && packet->notes.verdict != VERDICT_PASSED)
+		admit_fragment(worker, snapshot, place, &found);
 }
 
 uint16_t sum_whole_packet(const struct packet *packet, const struct rte_mbuf *mbuf)

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "dataplane/path/burst.h"
-#include "dataplane/path/ip.h"
 
-/* Fills in the packet as the first stage would have, so that it rejoins the burst in its place. */
-void parse_unusual(struct packet *packet, struct rte_mbuf *mbuf, const struct snapshot *snapshot,
-		   struct flow_table flows);
+/* Fills in the packet at this place of the burst as the first stage would have, so that it rejoins the others. */
+void parse_unusual(struct worker *worker, const struct snapshot *snapshot, unsigned place);
 
 /* The Internet checksum's sum of the packet, which starts in this mbuf, from all of it that is held. */
 uint16_t sum_whole_packet(const struct packet *packet, const struct rte_mbuf *mbuf);

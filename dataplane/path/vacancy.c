@@ -25,6 +25,7 @@ void ranking_prepare(struct ranking *ranking, uint32_t now)
 		ranking->lanes[shuffle][0] = _mm_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7) ^ _mm_set1_epi16(shuffle);
 		ranking->lanes[shuffle][1] = ranking->lanes[shuffle][0] | _mm_set1_epi16(LANES);
 	}
+	ranking->tick_plus_one = now + 1ul;
 	ranking->state_mask = _mm_set1_epi32(STATE_MASK);
 	ranking->last_unproven = _mm_set1_epi16(FLOW_DATAGRAM);
 	ranking->birth = _mm_set1_epi16(stamp_birth(now) | STAMP_HEARD_AGAIN);

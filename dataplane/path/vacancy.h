@@ -15,11 +15,12 @@
  * high byte is worth 4 seconds. */
 enum { RANK_ESTABLISHED = 0xff };
 
-/* What ranking needs at one tick, in every lane. Made once a burst, as compilers would make it for each packet. */
+/* What ranking needs at one tick, in every lane. Made in advance, as compilers would make it for each packet. */
 struct ranking {
 	__m128i bases[FLOW_DATAGRAM + 1]; /* by the newcomer's kind: the high byte of each state's rank */
 	__m128i lanes[LANES][2];	  /* by the shuffle, for each bucket */
 	__m128i state_mask, last_unproven, birth, oldest, second, longest_life;
+	uint64_t tick_plus_one; /* 0 until it has been made */
 };
 
 void ranking_prepare(struct ranking *ranking, uint32_t now);

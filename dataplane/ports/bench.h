@@ -6,5 +6,5 @@
 
 #include "dataplane/engine.h"
 
-bool bench_run(struct engine *engine, struct rte_mempool *pool, const struct bench *request,
-	       const struct target *targets, size_t target_count, struct timing *timing, struct failure *failure);
+bool bench_run(struct engine *engine, const struct bench *request, const struct target *targets, size_t target_count,
+	       struct timing *timing, struct failure *failure);

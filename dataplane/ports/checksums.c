@@ -12,8 +12,8 @@ void finish_checksum(struct rte_mbuf *mbuf)
 	struct dissection found;
 
 	dissect(mbuf, &found);
-	if (found.verdict != VERDICT_FORWARDED || found.flow.protocol == IPPROTO_SCTP ||
-	    found.ip_offset + found.length > mbuf->data_len)
+	if (found.verdict != VERDICT_FORWARDED || found.kind > PACKET_ELABORATE ||
+	    found.flow.protocol == IPPROTO_SCTP || found.ip_offset + found.length > mbuf->data_len)
 		return;
 	const enum family family = found.flow.source.family;
 	const unsigned size = found.ip_offset + found.length - found.transport_offset;

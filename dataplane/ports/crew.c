@@ -77,7 +77,7 @@ void crew_forward(struct crew *crew)
 	unsigned started = 0;
 
 	for (struct hand *hand = crew->hands; hand < crew->hands + crew->hand_count; hand++) {
-		if (hand->worker->burst.count) {
+		if (hand->worker->burst.count || fragments_are_waiting(&hand->worker->fragments)) {
 			sem_post(&hand->start);
 			started++;
 		}

@@ -28,21 +28,65 @@ static unsigned send_on(const struct port *port, const struct worker *worker, st
 	return sent;
 }
 
-static void send_share(const struct fabric *fabric, struct worker *worker, unsigned port)
+/* The port by which a packet leaves, or MAX_PORTS if it does not leave. */
+static unsigned exit_port(const struct packet *packet, const struct rte_mbuf *mbuf)
+{
+	if (packet->notes.verdict == VERDICT_REPLIED)
+		return mbuf->port;
+	return packet->notes.verdict == VERDICT_FORWARDED ? packet->tunnel->port : MAX_PORTS;
+}
+
+/* Of the packets from first up to end. */
+static void send_share(const struct fabric *fabric, struct worker *worker, const uint8_t *exits, unsigned port,
+		       unsigned first, unsigned end)
 {
 	const struct burst *burst = &worker->burst;
 	struct rte_mbuf *mbufs[BURST_SIZE];
 	uint8_t places[BURST_SIZE];
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < burst->count; i++) {
-		if (burst->packets[i].notes.verdict == VERDICT_FORWARDED && burst->packets[i].tunnel->port == port) {
+	for (unsigned i = first; i < end; i++) {
+		if (exits[i] == port) {
 			places[count] = i;
 			mbufs[count++] = burst->mbufs[i];
 		}
 	}
-	for (unsigned i = count ? send_on(&fabric->ports[port], worker, mbufs, count) : 0; i < count; i++)
+	for (unsigned i = send_on(&fabric->ports[port], worker, mbufs, count); i < count; i++)
 		drop_instead(worker, places[i], VERDICT_SEND_FULL);
+}
+
+static void send_pieces(const struct fabric *fabric, struct worker *worker, unsigned place)
+{
+	const struct packet *packet = &worker->burst.packets[place];
+	bool sent = true;
+
+	for (struct rte_mbuf *piece = packet->pieces, *next; piece; piece = next) {
+		next = *next_piece(piece);
+		sent = sent && send_on(&fabric->ports[packet->tunnel->port], worker, &piece, 1);
+		if (!sent)
+			rte_pktmbuf_free(piece);
+	}
+	if (sent)
+		rte_pktmbuf_free(worker->burst.mbufs[place]);
+	else
+		drop_instead(worker, place, VERDICT_SEND_FULL);
+}
+
+/* For a packet that leaves by no port. */
+static void dispose(const struct fabric *fabric, struct worker *worker, unsigned place)
+{
+	const struct packet *packet = &worker->burst.packets[place];
+	struct rte_mbuf *mbuf = worker->burst.mbufs[place];
+
+	if (packet->notes.verdict == VERDICT_PASSED) {
+		if (fabric->ports[mbuf->port].setup->tap < 0 || rte_ring_enqueue(fabric->to_kernel, mbuf))
+			drop_instead(worker, place, VERDICT_KERNEL_FULL);
+	} else if (packet->notes.verdict == VERDICT_ELSEWHERE) {
+		if (rte_ring_enqueue(fabric->inboxes[packet->hash], mbuf))
+			drop_instead(worker, place, VERDICT_WORKER_FULL);
+	} else if (packet->notes.verdict != VERDICT_WITHHELD) {
+		rte_pktmbuf_free(mbuf);
+	}
 }
 
 void deliver_burst(struct poller *poller)
@@ -56,17 +100,18 @@ void deliver_burst(struct poller *poller)
 			drop_instead(worker, i, VERDICT_SEND_FULL);
 		return;
 	}
-	for (unsigned port = 0; port < fabric->port_count; port++)
-		send_share(fabric, worker, port);
-	for (unsigned i = 0; i < burst->count; i++) {
-		const enum verdict verdict = burst->packets[i].notes.verdict;
-		struct rte_mbuf *mbuf = burst->mbufs[i];
-
-		if (verdict_is_drop(verdict))
-			rte_pktmbuf_free(mbuf);
-		else if (verdict == VERDICT_PASSED &&
-			 (fabric->ports[mbuf->port].setup->tap < 0 || rte_ring_enqueue(fabric->to_kernel, mbuf)))
-			drop_instead(worker, i, VERDICT_KERNEL_FULL);
+	uint8_t exits[BURST_SIZE];
+	/* A run ends at a packet in pieces, so that each flow's packets leave in their order. */
+	for (unsigned first = 0, end = 0; first < burst->count; first = ++end) {
+		for (; end < burst->count && !burst->packets[end].notes.in_pieces; end++) {
+			exits[end] = exit_port(&burst->packets[end], burst->mbufs[end]);
+			if (exits[end] == MAX_PORTS)
+				dispose(fabric, worker, end);
+		}
+		for (unsigned port = 0; port < fabric->port_count; port++)
+			send_share(fabric, worker, exits, port, first, end);
+		if (end < burst->count)
+			send_pieces(fabric, worker, end);
 	}
 }
 

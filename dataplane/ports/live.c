@@ -54,9 +54,9 @@ static bool create_engine(struct live *live, struct failure *failure)
 	fabric->engine = engine_create(&request, failure);
 	if (!fabric->engine)
 		return false;
-	fabric->engine->ports.count = fabric->port_count;
+	fabric->engine->machine.port_count = fabric->port_count;
 	for (unsigned i = 0; i < fabric->port_count; i++)
-		fabric->engine->ports.macs[i] = fabric->ports[i].mac;
+		fabric->engine->machine.macs[i] = fabric->ports[i].mac;
 	live_keep_time(live);
 	return true;
 }

@@ -8,6 +8,6 @@
 
 #include <rte_mempool.h>
 
-/* NULL if there is no memory. */
-struct rte_mempool *plain_pool_create(unsigned count);
+/* NULL if there is no memory. Each mbuf has so many private bytes, and costs nothing until it is first needed. */
+struct rte_mempool *plain_pool_create(unsigned count, unsigned private_size);
 void plain_pool_free(struct rte_mempool *pool);

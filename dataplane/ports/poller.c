@@ -33,7 +33,7 @@ static void spread(struct poller *poller)
 
 		received[i] = burst->mbufs[i];
 		dissect(received[i], &found);
-		owners[i] = worker_of_identity(flow_identity(&found), fabric->engine->worker_count);
+		owners[i] = worker_of_packet(&found, fabric->engine->worker_count);
 		if (owners[i] == worker->index)
 			burst->mbufs[burst->count++] = received[i];
 		else
@@ -99,8 +99,12 @@ static bool poll_all(struct poller *poller)
 	for (unsigned port = 0; port < fabric->port_count; port++)
 		for (unsigned i = index; i < fabric->ports[port].queue_count; i += fabric->engine->worker_count)
 			busy |= poll_queue(poller, port, fabric->ports[port].queues[i]);
-	if (fabric->spreads_in_software)
+	if (fabric->inboxes[index])
 		busy |= poll_inbox(poller);
+	if (fragments_are_waiting(&poller->worker->fragments)) {
+		poller->worker->burst.count = 0;
+		forward(poller);
+	}
 	if (index == 0)
 		busy |= deliver_waiting(poller);
 	return busy;

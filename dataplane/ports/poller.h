@@ -10,8 +10,7 @@ struct fabric {
 	struct port ports[MAX_PORTS];
 	unsigned port_count;
 	bool spreads_in_software;
-	struct rte_ring
-		*inboxes[MAX_WORKERS]; /* if so: for each worker, its flows' packets from other workers' queues */
+	struct rte_ring *inboxes[MAX_WORKERS]; /* with several workers: each one's packets from the others' queues */
 	struct rte_ring *to_kernel;
 	bool running;
 };

@@ -16,7 +16,7 @@ static unsigned mbufs_needed(unsigned queue_count, const struct node_setup *setu
 	const unsigned rings = setup->worker_count + 2 * setup->port_count + 1;
 
 	return queue_count * 2 * QUEUE_SIZE + rings * (RING_SIZE + BURST_SIZE) +
-	       (setup->worker_count + 1) * 2 * CACHE_SIZE;
+	       (setup->worker_count + 1) * 2 * CACHE_SIZE + setup->worker_count * WAITING_ROOM;
 }
 
 /* Every frame fits one mbuf. */
@@ -101,7 +101,7 @@ bool pools_create(struct fabric *fabric, const struct node_setup *setup, struct 
 		    (port->setup->tap >= 0 && !create_ring(&port->from_kernel, failure)))
 			return false;
 	}
-	for (unsigned i = 0; fabric->spreads_in_software && i < setup->worker_count; i++)
+	for (unsigned i = 0; setup->worker_count > 1 && i < setup->worker_count; i++)
 		if (!create_ring(&fabric->inboxes[i], failure))
 			return false;
 	return create_ring(&fabric->to_kernel, failure);

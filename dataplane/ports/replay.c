@@ -4,6 +4,7 @@
 #include "dataplane/ports/capture_file.h"
 #include "dataplane/ports/crew.h"
 #include "dataplane/ports/ledger.h"
+#include "dataplane/ports/plain_pool.h"
 
 #include <inttypes.h>
 #include <rte_time.h>
@@ -12,13 +13,14 @@
 enum {
 	BATCH_SIZE = MAX_TRACES,
 	BATCH_SEGMENTS = 2 * BATCH_SIZE,
+	PIECES_PER_SEGMENT = 6, /* at the least MTU */
 	PROGRESS_BYTES = 8 << 20,
 	NANOSECONDS_PER_TICK = NSEC_PER_SEC / TICKS_PER_SECOND,
 };
 
-/* A packet between being read and being written. */
+/* What is kept of a packet between reading and writing it, in its mbuf's private room. */
 struct arrival {
-	struct rte_mbuf *mbuf;
+	uint64_t number;
 	struct timespec time;
 	int64_t nanoseconds; /* since the first packet */
 	uint64_t identity;
@@ -35,17 +37,19 @@ struct replay_port {
 	struct capture_writer *writer;
 	char input_name[256], output_name[256];
 	int socket;
-	bool traces;
+	bool tracing;
 	struct timespec first_time;
-	struct progress progress; /* of the packets that are finished */
+	struct progress progress; /* of the packets before the batch */
 	bool halted;
 	struct failure why_halted;
 
 	/* The batch: packets of one tick, at most a burst for each worker. The one after it may have been read. */
 	unsigned count;
 	unsigned segments;
-	struct arrival batch[BATCH_SIZE];
-	struct arrival next;
+	struct rte_mbuf *batch[BATCH_SIZE];
+	struct rte_mbuf *next;
+	unsigned trace_count;
+	struct trace traces[MAX_TRACES];
 };
 
 static volatile sig_atomic_t interrupted;
@@ -56,64 +60,121 @@ static void interrupt(int signal)
 	interrupted = true;
 }
 
-unsigned replay_pool_size(void)
+static struct arrival *arrival_of(struct rte_mbuf *mbuf)
 {
-	return BATCH_SEGMENTS + 2 * MOST_SEGMENTS;
+	return rte_mbuf_to_priv(mbuf);
 }
 
 static void send_traces(struct replay_port *port)
 {
-	const struct snapshot *snapshot = port->engine->snapshot;
-	static struct trace traces[BATCH_SIZE];
-
-	for (unsigned i = 0; i < port->count; i++) {
-		const struct arrival *arrival = &port->batch[i];
-
-		traces[i] = (struct trace){
-			.number = port->progress.packets + i + 1,
-			.nanoseconds = arrival->nanoseconds,
-			.flow = arrival->dissection.flow,
-			.ether_type = arrival->dissection.ether_type,
-			.legibility = arrival->dissection.legibility,
-			.tcp_flags = arrival->dissection.tcp_flags,
-			.verdict = arrival->packet->notes.verdict,
-			.choice = arrival->packet->notes.choice,
-			.service = arrival->packet->match.service,
-			.backend = snapshot->places[arrival->packet->number],
-		};
-	}
-	port->halted |= !message_send(port->socket, MESSAGE_TRACE, traces, port->count * sizeof(*traces), NO_ATTACHMENT,
-				      &port->why_halted);
+	if (port->trace_count)
+		port->halted |=
+			!message_send(port->socket, MESSAGE_TRACE, port->traces,
+				      port->trace_count * sizeof(*port->traces), NO_ATTACHMENT, &port->why_halted);
+	port->trace_count = 0;
 }
 
-static void finish_packet(struct replay_port *port, const struct arrival *arrival)
+static void trace(struct replay_port *port, const struct arrival *arrival)
+{
+	if (port->trace_count == MAX_TRACES)
+		send_traces(port);
+	port->traces[port->trace_count++] = (struct trace){
+		.number = arrival->number,
+		.nanoseconds = arrival->nanoseconds,
+		.flow = arrival->dissection.flow,
+		.ether_type = arrival->dissection.ether_type,
+		.legibility = arrival->dissection.legibility,
+		.tcp_flags = arrival->dissection.tcp_flags,
+		.verdict = arrival->packet->notes.verdict,
+		.choice = arrival->packet->notes.choice,
+		.service = arrival->packet->match.service,
+		.backend = port->engine->snapshot->places[arrival->packet->number],
+	};
+}
+
+static void enter_in_ledger(struct replay_port *port, const struct arrival *arrival)
 {
 	const struct packet *packet = arrival->packet;
 
-	if (packet->notes.verdict == VERDICT_FORWARDED) {
-		if (port->writer)
-			capture_write(port->writer, arrival->mbuf, arrival->time);
-		if (!ledger_note(port->ledger, arrival->identity, packet->tcp_flags, packet->number)) {
-			failure_set(&port->why_halted, "out of memory for counting flows");
-			port->halted = true;
-		}
+	if (packet->notes.verdict != VERDICT_FORWARDED || packet->notes.kind > PACKET_FIRST_FRAGMENT)
+		return;
+	const bool by_queue_pair = port->engine->snapshot->services[packet->match.service].affinity == AFFINITY_ROCE;
+	if (!ledger_note(port->ledger, by_queue_pair ? packet->hash : arrival->identity, packet->tcp_flags,
+			 packet->number)) {
+		failure_set(&port->why_halted, "out of memory for counting flows");
+		port->halted = true;
 	}
-	rte_pktmbuf_free(arrival->mbuf);
+}
+
+static void finish_packet(struct replay_port *port, struct rte_mbuf *mbuf)
+{
+	const struct arrival *arrival = arrival_of(mbuf);
+	const struct packet *packet = arrival->packet;
+
+	if (packet->notes.verdict == VERDICT_WITHHELD)
+		return;
+	if (port->tracing)
+		trace(port, arrival);
+	enter_in_ledger(port, arrival);
+	for (struct rte_mbuf *piece = packet->notes.in_pieces ? packet->pieces : NULL, *next; piece; piece = next) {
+		next = *next_piece(piece);
+		if (port->writer)
+			capture_write(port->writer, piece, arrival->time);
+		rte_pktmbuf_free(piece);
+	}
+	if (port->writer && packet->notes.verdict <= VERDICT_REPLIED && !packet->notes.in_pieces)
+		capture_write(port->writer, mbuf, arrival->time);
+	rte_pktmbuf_free(mbuf);
+}
+
+/* Finishes the fragments that have waited since an earlier batch. Returns whether the burst had no room for more. */
+static bool collect(struct replay_port *port, struct worker *worker)
+{
+	const unsigned count = worker->burst.count;
+
+	for (unsigned i = 0; i < count; i++) {
+		struct arrival *arrival = arrival_of(worker->burst.mbufs[i]);
+
+		arrival->packet = &worker->burst.packets[i];
+		if (arrival->number <= port->progress.packets)
+			finish_packet(port, worker->burst.mbufs[i]);
+	}
+	worker->burst.count = 0;
+	return count == BURST_SIZE && fragments_are_waiting(&worker->fragments);
+}
+
+static void run_batch(struct replay_port *port)
+{
+	for (bool more = true; more;) {
+		more = false;
+		crew_forward(port->crew);
+		for (unsigned i = 0; i < port->engine->worker_count; i++)
+			more |= collect(port, port->engine->workers[i]);
+		for (unsigned i = 0; i < port->count; i++)
+			finish_packet(port, port->batch[i]);
+		port->progress.packets += port->count;
+		port->count = port->segments = 0;
+	}
+	send_traces(port);
 }
 
 static void finish_batch(struct replay_port *port)
 {
-	if (!port->count)
-		return;
-	crew_forward(port->crew);
-	if (port->traces)
-		send_traces(port);
-	for (unsigned i = 0; i < port->count; i++)
-		finish_packet(port, &port->batch[i]);
-	for (unsigned i = 0; i < port->engine->worker_count; i++)
-		port->engine->workers[i]->burst.count = 0;
-	port->progress.packets += port->count;
-	port->count = port->segments = 0;
+	if (port->count)
+		run_batch(port);
+}
+
+/* No more will come, so fragments that still wait have waited in vain. */
+static void finish_waiting(struct replay_port *port)
+{
+	finish_batch(port);
+	for (unsigned i = 0; i < port->engine->worker_count; i++) {
+		if (fragments_are_waiting(&port->engine->workers[i]->fragments)) {
+			engine_advance(port->engine, port->engine->now + WAITING_TICKS);
+			run_batch(port);
+			return;
+		}
+	}
 }
 
 /* All that has been read goes out before a read that may wait, so that a live capture in a pipe is followed at once. */
@@ -140,24 +201,24 @@ static bool catch_up(void *context, uint64_t bytes_read)
 static void join_batch(struct replay_port *port)
 {
 	struct engine *engine = port->engine;
-	struct arrival *next = &port->next;
+	struct rte_mbuf *mbuf = port->next;
+	struct arrival *next = arrival_of(mbuf);
 	const uint64_t tick = next->nanoseconds > 0 ? next->nanoseconds / NANOSECONDS_PER_TICK : 0;
 
-	dissect(next->mbuf, &next->dissection);
+	dissect(mbuf, &next->dissection);
 	next->identity = flow_identity(&next->dissection);
 	ledger_prefetch(port->ledger, next->identity);
 
-	struct burst *burst = &engine->workers[worker_of_identity(next->identity, engine->worker_count)]->burst;
+	struct burst *burst = &engine->workers[worker_of_packet(&next->dissection, engine->worker_count)]->burst;
 	if (tick > engine->now || burst->count == BURST_SIZE || port->count == BATCH_SIZE ||
 	    port->segments >= BATCH_SEGMENTS) {
 		finish_batch(port);
 		engine_advance(engine, tick);
 	}
-	burst->mbufs[burst->count] = next->mbuf;
-	next->packet = &burst->packets[burst->count++];
-	port->segments += next->mbuf->nb_segs;
-	port->batch[port->count++] = *next;
-	next->mbuf = NULL;
+	burst->mbufs[burst->count++] = mbuf;
+	port->segments += mbuf->nb_segs;
+	port->batch[port->count++] = mbuf;
+	port->next = NULL;
 }
 
 /* A damaged file can hold any time, and a span of 136 years is as much as pcap can say. */
@@ -171,14 +232,19 @@ static int64_t nanoseconds_between(struct timespec from, struct timespec to)
 /* Leaves no mbuf in port->next at the end of the file. */
 static bool read_next(struct replay_port *port, struct failure *failure)
 {
-	struct arrival *next = &port->next;
+	struct timespec time;
 
-	if (!capture_read(port->reader, port->pool, &next->mbuf, &next->time, failure))
+	if (!capture_read(port->reader, port->pool, &port->next, &time, failure))
 		return false;
-	if (!port->progress.packets && !port->count)
-		port->first_time = next->time;
-	next->nanoseconds = nanoseconds_between(port->first_time, next->time);
-	port->progress.ended = !next->mbuf;
+	port->progress.ended = !port->next;
+	if (!port->next)
+		return true;
+	struct arrival *next = arrival_of(port->next);
+	next->number = port->progress.packets + port->count + 1;
+	if (next->number == 1)
+		port->first_time = time;
+	next->time = time;
+	next->nanoseconds = nanoseconds_between(port->first_time, time);
 	return true;
 }
 
@@ -188,15 +254,17 @@ bool replay_run(struct replay_port *port, const struct replay *request, struct p
 	struct failure damage;
 	bool sound = true;
 
-	port->traces = request->trace;
+	port->tracing = request->trace;
 	ledger_follow_snapshot(port->ledger, port->engine->snapshot);
 	while (!port->progress.ended) {
-		if (!port->next.mbuf)
+		if (!port->next)
 			sound = read_next(port, &damage);
-		if (!port->next.mbuf || port->next.nanoseconds >= request->until)
+		if (!port->next || arrival_of(port->next)->nanoseconds >= request->until)
 			break;
 		join_batch(port);
 	}
+	if (!port->next)
+		finish_waiting(port);
 	catch_up(port, port->progress.bytes);
 	*progress = port->progress;
 	if (port->halted)
@@ -205,21 +273,25 @@ bool replay_run(struct replay_port *port, const struct replay *request, struct p
 			       progress->packets + 1, damage.text);
 }
 
-struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool, int socket, int input,
-				const char *name, struct failure *failure)
+struct replay_port *replay_open(struct engine *engine, int socket, int input, const char *name, struct failure *failure)
 {
+	const unsigned mbufs = (BATCH_SEGMENTS + 2 * MOST_SEGMENTS) * (1 + PIECES_PER_SEGMENT) +
+			       engine->worker_count * WAITING_ROOM * MOST_WAITING_SEGMENTS;
 	struct replay_port *port = calloc(1, sizeof(*port));
-	struct ledger *ledger = port ? ledger_create() : NULL;
 
-	if (!ledger) {
+	if (port)
+		*port = (struct replay_port){.engine = engine,
+					     .socket = socket,
+					     .ledger = ledger_create(),
+					     .pool = plain_pool_create(mbufs, sizeof(struct arrival))};
+	if (!port || !port->ledger || !port->pool) {
 		failure_set(failure, "out of memory");
 		close(input);
-		free(port);
+		replay_close(port);
 		return NULL;
 	}
 	/* Without SA_RESTART, so that it ends a read that is waiting. */
 	sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt}, NULL);
-	*port = (struct replay_port){.engine = engine, .pool = pool, .socket = socket, .ledger = ledger};
 	port->reader = capture_open_reader(input, catch_up, port, failure);
 	snprintf(port->input_name, sizeof(port->input_name), "%.255s", name);
 	if (!port->reader)
@@ -248,10 +320,10 @@ void replay_close(struct replay_port *port)
 {
 	if (!port)
 		return;
-	rte_pktmbuf_free(port->next.mbuf);
 	capture_close_writer(port->writer);
 	capture_close_reader(port->reader);
 	crew_free(port->crew);
 	ledger_free(port->ledger);
+	plain_pool_free(port->pool);
 	free(port);
 }

@@ -1,7 +1,7 @@
 /* A capture file as the data plane's port, and its times as the clock.
  *
  * Packets are spread over the workers by flow, as a NIC would spread them, and written in the order in which they were
- * read. For the main thread. */
+ * read, except for a fragment that has waited for its first. For the main thread. */
 #pragma once
 
 #include "dataplane/engine.h"
@@ -9,8 +9,8 @@
 struct replay_port;
 
 /* Progress and traces go to the socket. This and replay_write_to() take over their file. */
-struct replay_port *replay_open(struct engine *engine, struct rte_mempool *pool, int socket, int input,
-				const char *name, struct failure *failure);
+struct replay_port *replay_open(struct engine *engine, int socket, int input, const char *name,
+				struct failure *failure);
 bool replay_write_to(struct replay_port *port, int output, const char *name, struct failure *failure);
 void replay_close(struct replay_port *port);
 
@@ -21,6 +21,3 @@ bool replay_run(struct replay_port *port, const struct replay *request, struct p
 
 /* Adds the flows that it has seen. */
 void replay_report(const struct replay_port *port, struct report *report);
-
-/* How many mbufs the pool needs. */
-unsigned replay_pool_size(void);

@@ -62,6 +62,19 @@ bool interface_describe(const char *name, struct port_setup *port, struct failur
 	return true;
 }
 
+bool interface_stop_merging(const char *name)
+{
+	struct ethtool_value gro = {.cmd = ETHTOOL_GGRO}, flags = {.cmd = ETHTOOL_GFLAGS};
+
+	ask_ethtool(name, &gro);
+	ask_ethtool(name, &flags);
+	if (gro.data)
+		ask_ethtool(name, &(struct ethtool_value){ETHTOOL_SGRO, false});
+	if (flags.data & ETH_FLAG_LRO)
+		ask_ethtool(name, &(struct ethtool_value){ETHTOOL_SFLAGS, flags.data & ~ETH_FLAG_LRO});
+	return gro.data || flags.data & ETH_FLAG_LRO;
+}
+
 struct interface_list interface_list(void)
 {
 	struct interface_list list = {"none", "eth0"};

@@ -7,6 +7,9 @@
 /* Fills in the MTU, and for a kernel port its queues and habits. The failure does not name the interface. */
 bool interface_describe(const char *name, struct port_setup *port, struct failure *failure);
 
+/* Switches off GRO and LRO. Returns whether either was on. */
+bool interface_stop_merging(const char *name);
+
 /* For a message: those that could be ports, or "none"; and the first of them, or "eth0". */
 struct interface_list {
 	char all[400];

@@ -80,8 +80,8 @@ static bool open_tap(const char *name, struct port_setup *port, struct failure *
 }
 
 /* A packet socket would get packets that the kernel has merged, or that a veth's peer has not split, and they would be
- * too long. Any XDP program stops both for as long as it is attached, and ours passes everything if it has no prefixes.
- */
+ * too long. Merging is switched off. Any XDP program makes the peer split them, and ours passes everything if it has no
+ * prefixes. */
 static void prepare_packet_socket(struct port_setup *port)
 {
 	const char *argument = strstr(port->name, ",iface=");
@@ -93,8 +93,13 @@ static void prepare_packet_socket(struct port_setup *port)
 	argument += strlen(",iface=");
 	snprintf(interface, sizeof(interface), "%.*s", (int)strcspn(argument, ","), argument);
 	port->unfinished_checksums = true;
-	if (if_nametoindex(interface) && !steering_attach(interface, &(int){-1}, &(int){-1}, &failure))
-		warnx("port %s: large uploads may stall; run: ethtool -K %s gro off lro off", port->name, interface);
+	if (!if_nametoindex(interface))
+		return;
+	if (interface_stop_merging(interface))
+		warnx("port %s: switched off receive offload on %s, which would merge packets", port->name, interface);
+	if (!steering_attach(interface, &(int){-1}, &(int){-1}, &failure))
+		warnx("port %s: if %s is a veth, switch off its peer's offloads: ethtool -K PEER tso off gso off",
+		      port->name, interface);
 }
 
 static bool prepare_dpdk_port(const struct node *node, const char *tap, struct port_setup *port,
@@ -102,9 +107,10 @@ static bool prepare_dpdk_port(const struct node *node, const char *tap, struct p
 {
 	if (port->kind == PORT_PCI && !check_pci_device(port->name, failure))
 		return false;
-	prepare_packet_socket(port);
-	if (open_tap(tap, port, failure))
+	if (open_tap(tap, port, failure)) {
+		prepare_packet_socket(port);
 		return true;
+	}
 	/* With gateway_mac, nothing needs the kernel in order to forward. */
 	if (port->kind == PORT_PCI || !memcmp(&node->gateway_mac, &(struct ether_addr){0}, sizeof(node->gateway_mac)))
 		return false;

@@ -8,7 +8,7 @@ struct rig rig_create(unsigned workers, uint32_t flows)
 {
 	struct failure failure;
 	struct rig rig = {engine_create(&(struct store_request){.worker_count = workers, .flows = flows}, &failure),
-			  plain_pool_create(workers * BURST_SIZE)};
+			  plain_pool_create(workers * (BURST_SIZE + WAITING_ROOM), 0)};
 
 	for (unsigned i = 0; i < workers; i++) {
 		struct burst *burst = &rig.engine->workers[i]->burst;
@@ -75,7 +75,7 @@ void rig_forward(struct rig *rig, struct worker *worker, uint32_t first, uint8_t
 	const struct target target = {{{203, 0, 113, 10}, IPV4}, IPPROTO_TCP, 80};
 
 	for (unsigned i = 0; i < BURST_SIZE; i++)
-		make_packet(worker->burst.mbufs[i], &target, first + i, tcp_flags);
+		make_packet(worker->burst.mbufs[i], &(struct specimen){&target, first + i, tcp_flags});
 	engine_forward(rig->engine, worker);
 }
 

@@ -1,0 +1,85 @@
+/* The stage for packets that go where another went: ICMP errors, which follow the flow that they quote, and fragments,
+ * which follow their first. It runs once the others have their backends, and takes these in their order. */
+#include "dataplane/path/entries.h"
+#include "dataplane/path/optional.h"
+
+static void settle(struct worker *worker, const struct snapshot *snapshot, struct packet *packet, struct fate fate)
+{
+	packet->notes.verdict = fate.verdict;
+	assign_backend(packet, fate.verdict == VERDICT_FORWARDED ? fate.number : NO_NUMBER, snapshot,
+		       &worker->counters);
+}
+
+static void settle_later_fragment(struct worker *worker, const struct snapshot *snapshot, struct packet *packet,
+				  struct fate fate)
+{
+	const uint16_t keeper = snapshot->keepers[fate.number];
+
+	packet->notes.choice = CHOICE_FRAGMENT;
+	packet->match.service = keeper == SERVICE_NOT_OURS ? keeper : keeper & ~KEEPER_OF_CONNECTIONS;
+	settle(worker, snapshot, packet, fate);
+}
+
+/* Anyone can forge one, so it makes no entry and prolongs none. */
+static void follow_quote(struct worker *worker, const struct snapshot *snapshot, struct packet *packet,
+			 uint64_t slot_hash)
+{
+	const struct snapshot_service *service = &snapshot->services[packet->match.service];
+	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
+	struct entry entry;
+	uint16_t number = packet->match.timeout ? entries_find(worker->flows, &inquiry, &entry) : NO_NUMBER;
+
+	if (number == NO_NUMBER && packet->match.timeout)
+		number = entries_find_elsewhere(worker, &inquiry);
+	if (number == NO_NUMBER)
+		number = service->numbers[service->slots[slot_of_hash(slot_hash, service->table_size)]];
+	packet->notes.choice = CHOICE_QUOTED;
+	settle(worker, snapshot, packet,
+	       (struct fate){number, number == NO_NUMBER ? VERDICT_NO_BACKEND : VERDICT_FORWARDED});
+}
+
+/* Its flow's whole packets may be going to another worker, whose entry is then the one that counts. */
+static void follow_whole_packets(struct worker *worker, const struct snapshot *snapshot, struct packet *packet)
+{
+	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
+
+	if (!packet->match.timeout || !is_for_a_backend(packet) || packet->notes.choice >= CHOICE_SERVER_ID)
+		return;
+	const uint16_t number = entries_find_elsewhere(worker, &inquiry);
+	if (number == NO_NUMBER)
+		return;
+	if (number != packet->number)
+		entries_impose(worker, &inquiry, number);
+	packet->notes.choice = CHOICE_TRACKED;
+	settle(worker, snapshot, packet, (struct fate){number, VERDICT_FORWARDED});
+}
+
+void settle_followers(struct worker *worker, const struct snapshot *snapshot)
+{
+	struct burst *burst = &worker->burst;
+
+	for (const struct follower *follower = burst->followers; follower < burst->followers + burst->follower_count;
+	     follower++) {
+		struct packet *packet = &burst->packets[follower->place];
+
+		if (packet->notes.kind == PACKET_ICMP_ERROR) {
+			follow_quote(worker, snapshot, packet, follower->hash);
+		} else if (packet->notes.kind == PACKET_FIRST_FRAGMENT) {
+			if (worker->peer_count > 1)
+				follow_whole_packets(worker, snapshot, packet);
+			fragments_note_first(&worker->fragments, follower->hash, follower->fragment,
+					     (struct fate){packet->number, packet->notes.verdict}, burst->now);
+		} else {
+			settle_later_fragment(worker, snapshot, packet,
+					      fragments_follow(&worker->fragments, follower->hash, follower->fragment,
+							       burst->mbufs[follower->place], packet, burst->now));
+		}
+	}
+	burst->follower_count = 0;
+	for (const struct waiter *waiter;
+	     burst->count < BURST_SIZE &&
+	     (waiter = fragments_release(&worker->fragments, burst->now, &burst->mbufs[burst->count]));) {
+		burst->packets[burst->count] = waiter->packet;
+		settle_later_fragment(worker, snapshot, &burst->packets[burst->count++], waiter->fate);
+	}
+}

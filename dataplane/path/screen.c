@@ -1,0 +1,45 @@
+#include "dataplane/path/classify.h"
+#include "dataplane/path/optional.h"
+
+/* A queue pair is the connection: it may use many source ports, and share them with others. */
+static void hash_queue_pair(struct packet *packet, const struct snapshot *snapshot, struct flow_table flows)
+{
+	const enum family family = packet->notes.family;
+	const uint8_t *payload;
+
+	if (udp_payload(packet, &payload) < ROCE_HEADER_SIZE ||
+	    get_16(payload - sizeof(struct udphdr) + offsetof(struct udphdr, uh_dport)) != ROCE_PORT)
+		return;
+	packet->hash = affinity_hash(snapshot->seed, AFFINITY_ROCE, family, ip_addresses(packet->ip, family),
+				     payload + QUEUE_PAIR_OFFSET);
+	admit_packet(packet, &(struct match){packet->match.service, packet->match.timeout}, packet->hash, flows);
+}
+
+void screen_packets(struct worker *worker, const struct snapshot *snapshot)
+{
+	struct burst *burst = &worker->burst;
+	struct filter_search searches[BURST_SIZE];
+	struct packet *searched[BURST_SIZE];
+	uint32_t count = 0, widest = 0;
+
+	for (struct packet *packet = burst->packets; packet < burst->packets + burst->count; packet++) {
+		if (packet->notes.verdict != VERDICT_FORWARDED)
+			continue;
+		const struct snapshot_service *service = &snapshot->services[packet->match.service];
+		const enum family family = packet->notes.family;
+
+		if (service->affinity == AFFINITY_ROCE)
+			hash_queue_pair(packet, snapshot, worker->flows);
+		if (!service->filters[family].count)
+			continue;
+		searches[count] = snapshot_filter_search(snapshot, service, family, ip_addresses(packet->ip, family));
+		widest = RTE_MAX(widest, searches[count].count);
+		searched[count++] = packet;
+	}
+	for (; widest > 1; widest -= widest / 2)
+		for (uint32_t i = 0; i < count; i++)
+			filter_step(&searches[i]);
+	for (uint32_t i = 0; i < count; i++)
+		if (filter_denies(searches[i]))
+			stop_packet(searched[i], VERDICT_DENIED);
+}
