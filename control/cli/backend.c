@@ -57,7 +57,6 @@ static bool has_arrived(const char *service, const char *name, const json_t *bac
 	return true;
 }
 
-/* A backend that has been removed meanwhile is not listed, and there is nothing to wait for. */
 static bool all_have_arrived(json_t *listing, struct failure *failure)
 {
 	const char *service, *name;
@@ -65,6 +64,8 @@ static bool all_have_arrived(json_t *listing, struct failure *failure)
 
 	if (is_refusal(listing))
 		return failed(failure, "%s", text_field(listing, "error"));
+	if (!json_object_size(listing))
+		return failed(failure, "the backend has been removed or renamed meanwhile");
 	json_object_foreach (listing, service, backends)
 		json_object_foreach (backends, name, backend)
 			if (!has_arrived(service, name, backend, failure))
@@ -79,7 +80,7 @@ static bool await_backend(const struct invocation *invocation, json_t *arguments
 	for (struct failure shown = {0};; poll(NULL, 0, POLL_PAUSE)) {
 		json_t *listing = ask_daemon(invocation, "backends", json_incref(arguments), QUESTION_PATIENCE);
 		const bool arrived = all_have_arrived(listing, failure);
-		const bool over = arrived || steady_time() >= deadline;
+		const bool over = arrived || !json_object_size(listing) || steady_time() >= deadline;
 
 		json_decref(listing);
 		if (is_terminal(stderr) && (over || strcmp(shown.text, failure->text) != 0))
@@ -119,7 +120,8 @@ static int run(const struct invocation *invocation)
 	json_t *answer = ask_daemon(invocation, "backend", json_incref(arguments), CHANGE_PATIENCE);
 
 	if (waits && !is_refusal(answer) && !await_backend(invocation, arguments, deadline, &failure)) {
-		failed_in(&failure, "the change stands, but the wait timed out");
+		failed_in(&failure,
+			  steady_time() >= deadline ? "the change stands, but the wait timed out" : "the wait is over");
 		json_object_update_new(answer, make_refusal(failure.text));
 	}
 	json_decref(arguments);

@@ -1,6 +1,7 @@
 """The commands that depend on live flows, next hops or links. Datagrams make the flows, and nothing answers them."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -53,6 +54,16 @@ def test_a_drained_flow_is_found_where_it_is_until_the_deadline(daemon, flow):
     wait_for(lambda: flow.send(b"x") and daemon.backends()[SECOND]["flows"], "the deadline to move the flow")
     daemon.run("backend", "drain", "web", FIRST, "--wait")
     assert lookup(daemon, flow)["backend"] == SECOND
+
+
+def test_a_wait_ends_in_failure_when_its_backend_is_renamed(daemon, flow):
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(daemon.run, "backend", "drain", "web", FIRST, "--force", "--wait", status=1)
+        wait_for(lambda: daemon.states()[FIRST] == "draining", "the drain")
+        daemon.web["backends"][0]["name"] = "renamed"
+        daemon.apply()
+        assert "renamed" in waiting.result().stderr
+    assert lookup(daemon, flow)["backend"] == "renamed"
 
 
 def test_replacing_every_backend_with_unresolved_ones_is_one_swap(daemon):

@@ -72,10 +72,11 @@ static json_t *list_backends(const struct request *request, const struct view *v
 	const struct backend *only = name ? backend_called(service, name) : NULL;
 	json_t *backends = !name || only ? json_object() : NULL;
 
-	for (const struct backend *backend = service->backends; backend < service->backends + service->backend_count;
-	     backend++)
-		if (!name || backend == only)
-			json_object_set_new(backends, backend->name, describe_backend(view, service, backend, report));
+	if (only)
+		json_object_set_new(backends, only->name, describe_backend(view, service, only, report));
+	for (uint32_t i = 0; !name && i < service->backend_count; i++)
+		json_object_set_new(backends, service->backends[i].name,
+				    describe_backend(view, service, &service->backends[i], report));
 	return backends;
 }
 
@@ -89,14 +90,16 @@ static json_t *list(const struct request *request, bool backends)
 	const char *name = text_argument(request, "service");
 	struct failure failure;
 	const struct service *only = name ? require_service(config, name, &failure) : NULL;
-	json_t *answer = name && !only ? refusal("%s", failure.text) : json_object();
+	/* Who waits for a backend must be able to tell that it has gone from a daemon that cannot answer. */
+	json_t *answer =
+		name && !only && !text_argument(request, "backend") ? refusal("%s", failure.text) : json_object();
+	const struct service *services = name ? only : config->services;
+	const uint32_t count = name ? only != NULL : config->service_count;
 
-	for (const struct service *service = config->services; service < config->services + config->service_count;
-	     service++)
-		if (!name || service == only)
-			json_object_set_new(answer, service->name,
-					    backends ? list_backends(request, view, service, report)
-						     : describe_service(view, service, report));
+	for (uint32_t i = 0; i < count; i++)
+		json_object_set_new(answer, services[i].name,
+				    backends ? list_backends(request, view, &services[i], report)
+					     : describe_service(view, &services[i], report));
 	view_release(view);
 	findings_free(&findings);
 	return answer;
