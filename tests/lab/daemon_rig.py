@@ -76,7 +76,7 @@ class Daemon(Halbach):
         """Returns once the successor of control or dataplane is ready."""
         dead = self.status()["pids"][name]
         os.kill(dead, signal.SIGKILL)
-        wait_for(lambda: (status := self.status())["ready"] and status["pids"][name] != dead, f"a new {name}")
+        wait_for(lambda: bool((status := self.status())["ready"] and status["pids"][name] != dead), f"a new {name}")
 
     def log(self) -> str:
         return self.process.log.read_text()
