@@ -61,6 +61,10 @@ static const struct key keys[] = {
 	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges},
 	{"capacity", "how many packets a second it can take, for 'halbach plan'", read_number,
 	 FIELD(struct backend, capacity), .least = 1, .most = UINT32_MAX, .write = write_capacity},
+	{"mac", "where l2 sends its packets; by default, what its address resolves to", read_mac,
+	 FIELD(struct backend, mac)},
+	{"server_id", "what names it in QUIC-LB's connection IDs", read_server_id, FIELD(struct backend, server_id),
+	 .write = write_server_id},
 	{0},
 };
 
@@ -68,11 +72,12 @@ static const struct slip slips[] = {{"port", NO_NAT}, {0}};
 
 const struct section backend_section = {"a backend", keys, slips};
 
-/* The line on which each address and each name of one service was first used. */
+/* The line on which each address, name and server ID of one service was first used. */
 struct taken {
 	struct registry addresses;
 	struct registry names;
 	struct claims claims;
+	struct registry server_ids;
 };
 
 /* Returns the line that took these bytes earlier, or 0. */
@@ -106,6 +111,22 @@ static void settle_name(struct backend *backend, const struct given *given)
 	backend->named = backend->name && strcmp(backend->name, address) != 0;
 }
 
+/* The keys that only some services have a use for. */
+static void check_in_service(struct reader *reader, const struct given *given, const struct service *service,
+			     const struct backend *backend, struct taken *taken)
+{
+	const struct server_id *id = &backend->server_id;
+	const struct place place = place_of(given, "server_id");
+	const uint32_t line = id->length ? take(&taken->server_ids, id, sizeof(*id), place) : 0;
+
+	if (mac_is_given(&backend->mac) && service->forward != FORWARD_L2)
+		blame(reader, given_value(given, "mac"), "mac is only for a service with 'forward: l2'");
+	if (line)
+		report_add(reader->report, place, "the backend on line %u already has this server_id", line);
+	else if (id->length)
+		check_server_id(reader, given_value(given, "server_id"), &service->quic, id->length);
+}
+
 static void read_backend(struct reader *reader, const struct value *item, const struct service *service,
 			 struct backend *backend, struct taken *taken)
 {
@@ -119,6 +140,7 @@ static void read_backend(struct reader *reader, const struct value *item, const 
 		     item->kind == VALUE_MAPPING && !is_unquoted_ipv6(item) ? item : &shorthand, backend, &given);
 	backend->placement.position = backend - service->backends;
 	check_placement(reader, &given, service, backend, &taken->claims);
+	check_in_service(reader, &given, service, backend, taken);
 	if (!address_is_unspecified(&backend->address)) {
 		const struct place place = place_of(&given, "address");
 
@@ -181,6 +203,7 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 	check_claims(reader, value, service, &taken.claims);
 	registry_free(&taken.addresses);
 	registry_free(&taken.names);
+	registry_free(&taken.server_ids);
 	/* After a mistake a backend may have no name, and the order no longer matters. */
 	if (!reader->report->found.count)
 		qsort(service->backends, count, sizeof(*service->backends), compare_names);

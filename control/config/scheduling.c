@@ -115,9 +115,8 @@ static void check_ring(struct reader *reader, const struct given *given, const s
 		      total, service->points, USUAL_WEIGHT);
 }
 
-void check_scheduling(struct reader *reader, const struct given *given, void *owner)
+void check_scheduling(struct reader *reader, const struct given *given, const struct service *service)
 {
-	const struct service *service = owner;
 	const struct scheduler *scheduler = service->scheduler;
 	const struct value *size = given_value(given, "table_size");
 

@@ -15,7 +15,7 @@ key_writer write_table_size, write_points, write_migrate;
 key_reader read_ranges;
 key_writer write_ranges, write_capacity;
 
-void check_scheduling(struct reader *reader, const struct given *given, void *owner);
+void check_scheduling(struct reader *reader, const struct given *given, const struct service *service);
 
 /* Reports the key, if it is given, as one for another scheduler. */
 void refuse_key(struct reader *reader, const struct given *given, const char *key, const struct scheduler *scheduler,

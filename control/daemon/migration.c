@@ -50,7 +50,8 @@ static void list_stays(struct migration *migration, const struct side *before, c
 	uint32_t *heirs = allocate(before->service->backend_count, sizeof(*heirs));
 
 	for (uint32_t i = 0; i < after->service->backend_count; i++)
-		if (origins[i] != NO_ORIGIN && after->service->backends[i].weight)
+		if (origins[i] != NO_ORIGIN && after->service->backends[i].weight &&
+		    after->service->backends[i].state == BACKEND_UP)
 			heirs[origins[i] - before->service->first_backend] = i + 1;
 	for (uint32_t slot = 0; slot < after->service->table_size; slot++) {
 		const uint32_t heir = heirs[before->owners.slots[slot]];
@@ -102,7 +103,7 @@ static bool has_slots(const struct config *config)
 const struct migrations *migrations_follow(const struct migrations *last, const struct config *before,
 					   const struct config *after, int64_t now)
 {
-	/* With another key or size a slot stands for other flows, and there is nothing to hold on to. */
+	/* With another key, size or affinity a slot stands for other flows, and there is nothing to hold on to. */
 	if (!has_slots(before) || before->seed != after->seed)
 		return NULL;
 
@@ -115,7 +116,7 @@ const struct migrations *migrations_follow(const struct migrations *last, const 
 		const struct service *earlier = origin == NO_ORIGIN ? NULL : &before->services[origin];
 
 		if (!earlier || !earlier->scheduler->takes_ranges || earlier->scheduler != service->scheduler ||
-		    earlier->table_size != service->table_size)
+		    earlier->table_size != service->table_size || earlier->affinity != service->affinity)
 			continue;
 
 		struct side from = {earlier, service_table_prepare(before, earlier, NULL)};

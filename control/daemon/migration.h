@@ -31,7 +31,7 @@ void migrations_release(const struct migrations *migrations);
  * or NEVER. */
 int64_t migrations_apply(const struct migrations *migrations, int64_t now, struct situation *situation);
 
-/* {"slots": ..., "moved": ..., "seconds_left": ...} with so many still to move, or NULL if that is none. */
+/* {"slots": ..., "moved": ..., "seconds_left": ...}, or NULL if the situation has none left to move. */
 json_t *describe_migration(const struct migrations *migrations, const struct situation *situation,
 			   const struct service *service);
 

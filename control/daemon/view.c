@@ -34,6 +34,24 @@ static enum health health_of(const struct reach *reach)
 	return reach->state == REACH_KNOWN ? HEALTH_UP : reach->state == REACH_PENDING ? HEALTH_CHECKING : HEALTH_DOWN;
 }
 
+static const struct reach *reach_of(const struct next_hops *next_hops, const struct service *service,
+				    const struct backend *backend)
+{
+	if (service->forward == FORWARD_L2)
+		return next_hops_reach_on_link(next_hops, &backend->address, mac_is_given(&backend->mac));
+	return next_hops_reach(next_hops, &backend->address);
+}
+
+/* The kernel's way, with what the configuration has to say. */
+static struct way as_configured(struct way way, const struct node *node, const struct backend *backend)
+{
+	if (mac_is_given(&backend->mac))
+		way.next_hop_mac = backend->mac;
+	if (node->mtu && (!way.mtu || node->mtu < way.mtu))
+		way.mtu = node->mtu;
+	return way;
+}
+
 static void observe_backends(struct view *view, const struct next_hops *next_hops)
 {
 	const struct config *config = view->situation.config;
@@ -44,11 +62,12 @@ static void observe_backends(struct view *view, const struct next_hops *next_hop
 	for (const struct service *service = config->services; service < config->services + config->service_count;
 	     service++) {
 		for (uint32_t i = 0; i < service->backend_count; i++, place++) {
-			const struct reach *reach = next_hops_reach(next_hops, &service->backends[i].address);
+			const struct reach *reach = reach_of(next_hops, service, &service->backends[i]);
+			const struct way way = as_configured(reach->way, &config->node, &service->backends[i]);
 			const bool known = reach->state == REACH_KNOWN;
 
 			view->circumstances[place].health = health_of(reach);
-			view->circumstances[place].way = known ? place_way(&set, &reach->way) : NO_WAY;
+			view->circumstances[place].way = known ? place_way(&set, &way) : NO_WAY;
 			view->reasons[place] = known ? NULL : copy_text(reach->reason);
 			view->pending |= reach->state == REACH_PENDING;
 		}

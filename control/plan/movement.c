@@ -22,6 +22,7 @@ struct comparison {
 	uint32_t *places; /* of the later backends among the destinations */
 	uint32_t nowhere;
 	bool same_numbering;
+	bool rehashed; /* then where a flow went says nothing of where it will go */
 };
 
 static void list_destinations(struct comparison *comparison, const uint32_t *origins)
@@ -71,9 +72,7 @@ static void overlay_tables(struct comparison *comparison)
 	for (struct destination *each = all; each <= all + comparison->nowhere; each++) {
 		each->before /= whole;
 		each->after /= whole;
-		/* Under another key, where a flow went says nothing of where it will go. */
-		each->kept =
-			first->recipe.seed == second->recipe.seed ? each->kept / whole : each->before * each->after;
+		each->kept = comparison->rehashed ? each->before * each->after : each->kept / whole;
 	}
 }
 
@@ -88,8 +87,10 @@ static struct comparison compare_tables(const struct prospect *prospect, const s
 				  : service_table_prepare(prospect->before->config, &absent, NULL);
 	comparison.second =
 		service_table_prepare(prospect->after->config, comparison.after, prospect->after->standings);
+	comparison.rehashed = comparison.first.recipe.seed != comparison.second.recipe.seed ||
+			      comparison.before->affinity != comparison.after->affinity;
 	list_destinations(&comparison, origins);
-	if (before && after && comparison.same_numbering &&
+	if (before && after && !comparison.rehashed && comparison.same_numbering &&
 	    XXH128_isEqual(service_table_id(&comparison.first), service_table_id(&comparison.second)))
 		return comparison;
 	service_table_fill(&comparison.first);

@@ -7,7 +7,7 @@ import pytest
 
 from support.captures import spread
 from support.configuration import A, B, C, D, configuration, pool, service, web
-from support.packets import SYN, flows, frames
+from support.packets import SYN, Flow, frames
 
 SCHEDULERS = ["maglev", "maglev-classic", "ring", "jump", "rendezvous", "two-level", "slots", "modulo"]
 
@@ -24,9 +24,11 @@ def named(**addresses):
 
 CHANGES = {
     **{each: (web([A, B, C], scheduler=each), web([A, B, C, D], scheduler=each)) for each in SCHEDULERS},
+    "slots": (web([A, B, C], scheduler="slots"), web([A, B, C, D], scheduler="slots", migrate="100/s")),
     "a removal": (web([A, B, C]), web([A, C])),
     "another size": (web([A, B, C], scheduler="ring"), web([A, B, C], scheduler="ring", table_size=1000)),
     "another key": (web([A, B, C]), {**web([A, B, C]), "hash_key": "another key, as long as need be"}),
+    "another affinity": (web([A, B, C]), web([A, B, C], affinity="source")),
     "swapped names": (named(one=A, two=B), named(one=B, two=A)),
     "a name at a new address": (named(one=A, two=B), named(one=A, two=C)),
 }
@@ -35,7 +37,7 @@ CHANGES = {
 @pytest.mark.parametrize("before, after", CHANGES.values(), ids=CHANGES)
 def test_the_plan_is_what_replay_then_does(halbach, before, after):
     planned = plan(halbach, before, after)["web"]
-    sent = frames(flows(10000), SYN)
+    sent = frames([Flow(source=address) for address in pool(10000)], SYN)
     # By then the flows are forgotten, and any migration is over.
     backends = halbach.replay(before, spread(sent) + spread(sent, start=3600), {2000: after}).backends()
     first, second = backends[:10000], backends[10000:]

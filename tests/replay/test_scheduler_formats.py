@@ -101,19 +101,19 @@ RANGED = [{"name": "a", "slots": ["0-299", "1000"]}, {"name": "b", "slots": ["30
           {"name": "d", "weight": 300}]
 
 PINNED = {
-    "small-ring": ("ring", ABC, 17, {}, "?"),
-    "small-jump": ("jump", [{"name": name} for name in "abc"], 17, {}, "?"),
-    "small-rendezvous": ("rendezvous", ABC, 17, {}, "?"),
-    "small-two-level": ("two-level", [{**ABC[0], "group": "x"}, *ABC[1:]], 17, {}, "?"),
-    "small-modulo": ("modulo", ABC, 17, {}, "?"),
-    "ring": ("ring", RISING, 4093, {}, "?"),
-    "sparse-ring": ("ring", RISING, 1000, {"points": 3}, "?"),
-    "jump": ("jump", EQUAL, 4093, {}, "?"),
-    "rendezvous": ("rendezvous", RISING, 4093, {}, "?"),
-    "lopsided-rendezvous": ("rendezvous", [{"name": "a", "weight": 65535}, {"name": "b", "weight": 900}], 4096, {}, "?"),
-    "two-level": ("two-level", GROUPED, 4093, {}, "?"),
-    "slots": ("slots", RANGED, 1024, {}, "?"),
-    "modulo": ("modulo", RISING, 4093, {}, "?"),
+    "small-ring": ("ring", ABC, 17, {}, "564c40f33d40e681"),
+    "small-jump": ("jump", [{"name": name} for name in "abc"], 17, {}, "cdf1efa67fa79efa"),
+    "small-rendezvous": ("rendezvous", ABC, 17, {}, "6bcb1440e6afbe3e"),
+    "small-two-level": ("two-level", [{**ABC[0], "group": "x"}, *ABC[1:]], 17, {}, "69f9f986c677b9c6"),
+    "small-modulo": ("modulo", ABC, 17, {}, "19f1bf381a5a2ac0"),
+    "ring": ("ring", RISING, 4093, {}, "500b3dc296a8ec55"),
+    "sparse-ring": ("ring", RISING, 1000, {"points": 3}, "0bd72df2fa964908"),
+    "jump": ("jump", EQUAL, 4093, {}, "946d73c70239396f"),
+    "rendezvous": ("rendezvous", RISING, 4093, {}, "e51c03a2bbc4a19a"),
+    "lopsided-rendezvous": ("rendezvous", [{"name": "a", "weight": 65535}, {"name": "b", "weight": 900}], 4096, {}, "556ad6919c5f7278"),
+    "two-level": ("two-level", GROUPED, 4093, {}, "3097de0921aed045"),
+    "slots": ("slots", RANGED, 1024, {}, "fd6fd79a80a66397"),
+    "modulo": ("modulo", RISING, 4093, {}, "5498fdbf1074042f"),
 }
 
 
