@@ -62,7 +62,9 @@ def test_apply_says_what_changed_and_a_dry_run_changes_nothing(daemon):
                "web: backend a: weight 100 -> 5", "web: backend bee: name b -> bee", "web: backend c: removed"]
     assert daemon.apply("--dry-run", forward="gre")["changes"] == changes
     assert daemon.json("status")["fingerprint"] == before
-    assert daemon.apply() == {"changed": True, "generation": 2, "changes": changes, "warnings": []}
+    answer = daemon.apply()
+    assert list(answer.pop("plan")["services"]) == ["web"]
+    assert answer == {"changed": True, "generation": 2, "changes": changes, "warnings": []}
     assert daemon.json("status")["fingerprint"] != before
     assert daemon.json("table", "web") == daemon.json("table", "-c", daemon.write(), "web")
     assert "no backend" in daemon.json("status", "dns", status=1)["reason"]

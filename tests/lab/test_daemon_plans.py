@@ -71,7 +71,8 @@ def test_plan_and_compare_heed_the_operator_and_apply_does_as_planned(daemon):
     planned = daemon.json("plan", daemon.write())["services"]["web"]
     assert planned["backends"]["a"]["after"] == pytest.approx(0.75, abs=1e-4)
     assert f"web: {planned['moved']:.2%} of new flows move" in daemon.run("apply", daemon.write()).stdout
-    assert round(planned["moved"] * 65521) == sum(map(str.__ne__, before, daemon.json("table", "web", "--slots")["slots"]))
+    after = daemon.json("table", "web", "--slots")["slots"]
+    assert round(planned["moved"] * 65521) == sum(map(str.__ne__, before, after))
     assert "unknown key" in daemon.refusal("plan", daemon.write_configuration("servces: {}"))
 
 
@@ -82,7 +83,8 @@ def test_plan_counts_live_flows_and_measures_traffic(make_lab, cleanup):
         backend["capacity"] = 1
     daemon.start()
     flows = [cleanup(lab.client.connect(lab.service[4], 9, socket.SOCK_DGRAM)) for _ in range(30)]
-    wait_for(lambda: all(flow.send(b"x") for flow in flows) and daemon.json("services")["web"]["flows"] == 30, "the flows")
+    wait_for(lambda: all(flow.send(b"x") for flow in flows) and daemon.json("services")["web"]["flows"] == 30,
+             "the flows")
     gone = daemon.web["backends"].pop()["name"]
     planned = daemon.json("plan", daemon.write())["services"]["web"]
     assert (planned["live_flows"], planned["broken_flows"]) == (30, daemon.backends()[gone]["flows"])

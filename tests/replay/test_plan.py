@@ -69,7 +69,8 @@ def test_services_that_come_go_stay_or_empty(halbach):
 
 
 def test_assigned_slots_move_the_fewest_possible_and_the_plan_says_for_how_long(halbach):
-    planned = plan(halbach, web([A, C, D], scheduler="slots"), web([A, B, C, D], scheduler="slots", migrate="1/s"))["web"]
+    before, after = (web(each, scheduler="slots", migrate="1/s") for each in ([A, C, D], [A, B, C, D]))
+    planned = plan(halbach, before, after)["web"]
     assert planned["moved"] == planned["least_possible"] == pytest.approx(0.25, abs=0.015)
     assert planned["migration"]["slots"] == planned["migration"]["seconds_left"] == round(planned["moved"] * 16384)
 
@@ -82,9 +83,9 @@ def rated(count, **settings):
                                                    (8000, ["normal", "one_lost", "two_lost"], 2000)])
 def test_loads_are_judged_against_capacity(halbach, traffic, over, to_add):
     planned = plan(halbach, rated(10), "--traffic", f"web={traffic}")["web"]
-    stages = {"normal": 10, "one_lost": 9, "two_lost": 8}
+    stages = "normal", "one_lost", "two_lost"
     for backend in planned["backends"].values():
-        assert backend["load"] == pytest.approx({stage: traffic / 1000 / left for stage, left in stages.items()}, rel=1e-3)
+        assert list(backend["load"].values()) == pytest.approx([traffic / 1000 / left for left in (10, 9, 8)], rel=1e-3)
     assert [stage for stage in stages if planned[stage]["over"]] == over
     assert planned["capacity_to_add"] == pytest.approx(to_add, abs=3)
     assert planned["ok"] == (not over)
@@ -92,7 +93,8 @@ def test_loads_are_judged_against_capacity(halbach, traffic, over, to_add):
 
 def test_the_worst_losses_on_a_ring_are_those_of_its_tables(halbach):
     def shares(backends):
-        table = halbach.json("table", "web", "-c", halbach.write_configuration(web(backends, scheduler="ring", points=2)))
+        path = halbach.write_configuration(web(backends, scheduler="ring", points=2))
+        table = halbach.json("table", "web", "-c", path)
         return {name: each["slots"] / 65521 for name, each in table["backends"].items()}
 
     survivors = [shares(list(left)) for left in itertools.combinations(pool(5), 3)]
@@ -135,7 +137,8 @@ def test_compare_measures_what_each_scheduler_would_really_do(halbach):
 def test_the_page_stands_alone_and_names_stay_text(halbach):
     name = "<script src=\"x\">'&amp;</title>"
     page = halbach.new_path(".html")
-    halbach.run("compare", name, "-c", halbach.write_configuration(configuration(**{name: service([A])})), "--html", page)
+    path = halbach.write_configuration(configuration(**{name: service([A])}))
+    halbach.run("compare", name, "-c", path, "--html", page)
     tags, texts = [], []
     parser = html.parser.HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
@@ -146,6 +149,6 @@ def test_the_page_stands_alone_and_names_stay_text(halbach):
 
 
 def test_compare_refuses_an_empty_service_and_a_page_that_it_cannot_write(halbach):
-    assert "nothing to compare" in halbach.run("compare", "web", "-c", halbach.write_configuration(web([])), status=1).stderr
-    assert "cannot write" in halbach.run("compare", "web", "-c", halbach.write_configuration(web([A])),
-                                         "--html", "no/page.html", status=1).stderr
+    for backends, cause in ([], "nothing to compare"), ([A], "cannot write"):
+        path = halbach.write_configuration(web(backends))
+        assert cause in halbach.run("compare", "web", "-c", path, "--html", "no/page.html", status=1).stderr

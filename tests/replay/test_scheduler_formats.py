@@ -81,14 +81,14 @@ def slots(backends, size):
     weights, rest = live(backends), live([each for each in backends if "slots" not in each])
     owners = {slot: each["name"] for each in backends for text in each.get("slots", [])
               for slot in range(int(text.split("-")[0]), int(text.split("-")[-1]) + 1)}
-    return [owners[slot] if owners.get(slot) in weights else winner(slot, weights if slot in owners else rest or weights)
-            for slot in range(size)]
+    return [owners[slot] if owners.get(slot) in weights
+            else winner(slot, weights if slot in owners else rest or weights) for slot in range(size)]
 
 
 def modulo(backends, size):
     weights = live(backends)
-    return [name for _, name in sorted((turn, name) for name, quota in zip(weights, quotas(list(weights.values()), size))
-                                       for turn in range(quota))]
+    due = zip(weights, quotas(list(weights.values()), size))
+    return [name for _, name in sorted((turn, name) for name, quota in due for turn in range(quota))]
 
 
 FILLS = {"ring": ring, "jump": jump, "rendezvous": rendezvous, "two-level": two_level, "slots": slots, "modulo": modulo}
@@ -104,13 +104,15 @@ PINNED = {
     "small-ring": ("ring", ABC, 17, {}, "564c40f33d40e681"),
     "small-jump": ("jump", [{"name": name} for name in "abc"], 17, {}, "cdf1efa67fa79efa"),
     "small-rendezvous": ("rendezvous", ABC, 17, {}, "6bcb1440e6afbe3e"),
+    "small-slots": ("slots", ABC, 17, {}, "6bcb1440e6afbe3e"),
     "small-two-level": ("two-level", [{**ABC[0], "group": "x"}, *ABC[1:]], 17, {}, "69f9f986c677b9c6"),
     "small-modulo": ("modulo", ABC, 17, {}, "19f1bf381a5a2ac0"),
     "ring": ("ring", RISING, 4093, {}, "500b3dc296a8ec55"),
     "sparse-ring": ("ring", RISING, 1000, {"points": 3}, "0bd72df2fa964908"),
     "jump": ("jump", EQUAL, 4093, {}, "946d73c70239396f"),
     "rendezvous": ("rendezvous", RISING, 4093, {}, "e51c03a2bbc4a19a"),
-    "lopsided-rendezvous": ("rendezvous", [{"name": "a", "weight": 65535}, {"name": "b", "weight": 900}], 4096, {}, "556ad6919c5f7278"),
+    "lopsided-rendezvous": ("rendezvous", [{"name": "a", "weight": 65535}, {"name": "b", "weight": 900}],
+                            4096, {}, "556ad6919c5f7278"),
     "two-level": ("two-level", GROUPED, 4093, {}, "3097de0921aed045"),
     "slots": ("slots", RANGED, 1024, {}, "fd6fd79a80a66397"),
     "modulo": ("modulo", RISING, 4093, {}, "5498fdbf1074042f"),
@@ -121,13 +123,14 @@ PINNED = {
 def test_a_table_is_as_defined_and_as_pinned(halbach, scheduler, backends, size, settings, pinned):
     names = FILLS[scheduler](backends, size, **settings)
     listed = [{**each, "address": address} for each, address in zip(backends, pool(len(backends)))]
-    path = halbach.write_configuration({**web(listed, scheduler=scheduler, table_size=size, **settings), "hash_key": KEY})
-    table = halbach.json("table", "web", "-c", path, "--slots")
+    configuration = {**web(listed, scheduler=scheduler, table_size=size, **settings), "hash_key": KEY}
+    table = halbach.json("table", "web", "-c", halbach.write_configuration(configuration), "--slots")
     assert table["slots"] == names
     assert table["fingerprint"] == fingerprint(names) == pinned
 
 
 def test_the_cost_is_the_negative_logarithm():
-    for draw in [0, 1, ONE // 2 - 1, ONE // 2, ONE - 1] + [number_hash(number) % ONE >> number % 32 for number in range(999)]:
+    edges = [0, 1, ONE // 2 - 1, ONE // 2, ONE - 1]
+    for draw in edges + [number_hash(number) % ONE >> number % 32 for number in range(999)]:
         assert cost(draw) == pytest.approx(-math.log1p(-draw / ONE) * ONE, rel=2e-5, abs=2)
         assert cost(draw) >= draw - 1

@@ -69,10 +69,9 @@ def test_a_draining_backend_keeps_its_flows_and_gets_no_more(halbach, scheduler)
     (owning({A: "0-49", B: "50-99"}), owning({A: "0-9", B: "10-99"}, migrate="1000/s")),
 ], ids=["order", "points", "group", "ranges"])
 def test_a_change_of_nothing_else_gives_a_new_table(halbach, before, after):
-    sent = flows(200)
-    backends = halbach.replay(before, spread(frames(sent, SYN)) + spread(frames(flows(200, first=200), SYN), start=3),
-                              {1: after}).backends()
-    assert backends[200:] == halbach.choices(after, flows(200, first=200)) != halbach.choices(before, flows(200, first=200))
+    first, *sent = flows(200)
+    replay = halbach.replay(before, spread([first.frame(SYN)]) + spread(frames(sent, SYN), start=3), {1: after})
+    assert replay.backends()[1:] == halbach.choices(after, sent) != halbach.choices(before, sent)
 
 
 def slots_at(halbach, before, changes, times):
@@ -85,7 +84,8 @@ def slots_at(halbach, before, changes, times):
     for settings in before, *changes.values():
         settings["services"]["web"]["track"] = False
     backends = halbach.replay(before, packets, changes).backends()[100:]
-    return [tuple(backends[start:start + 100].count(each) for each in (A, B, C)) for start in range(0, len(backends), 100)]
+    return [tuple(backends[start:start + 100].count(each) for each in (A, B, C))
+            for start in range(0, len(backends), 100)]
 
 
 HALVES = {A: "0-49", B: "50-99"}
@@ -119,6 +119,6 @@ def test_the_slots_of_an_owner_that_is_out_or_gone_move_at_once(halbach):
 
 def test_live_flows_stay_through_a_migration(halbach):
     sent = flows(300)
-    replay = halbach.replay(owning(HALVES), spread(frames(sent, SYN)) + spread(frames(sent, ACK) * 10, start=2, duration=10),
-                            {1.5: owning(THIRDS, migrate="5/s")})
+    packets = spread(frames(sent, SYN)) + spread(frames(sent, ACK) * 10, start=2, duration=10)
+    replay = halbach.replay(owning(HALVES), packets, {1.5: owning(THIRDS, migrate="5/s")})
     assert replay.summary["broken_flows"] == 0 and C not in replay.backends()
