@@ -2,6 +2,7 @@ jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
 mnl = dependency('libmnl')
 event = dependency('libevent_core', version: '>=2.1')
+maths = meson.get_compiler('c').find_library('m')
 
 common = declare_dependency(
   link_with: static_library('common', 'memory.c', include_directories: top),
@@ -22,7 +23,7 @@ snapshot = declare_dependency(
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 
-network_needs = [config, netlink, event, meson.get_compiler('c').find_library('m')]
+network_needs = [config, netlink, event, maths]
 network = declare_dependency(
   link_with: static_library('network',
     'daemon/arp.c', 'daemon/arp_messages.c', 'daemon/arp_station.c', 'daemon/kernel_news.c', 'daemon/links.c',
@@ -37,7 +38,7 @@ stored = declare_dependency(
     'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
     dependencies: snapshot),
-  dependencies: snapshot)
+  dependencies: [snapshot, maths])
 
 control_needs = [stored, network, threads, dependency('libevent_pthreads')]
 control_sources = files(

@@ -92,6 +92,12 @@ bool store_write(const struct store *store, const struct orders *orders, struct 
 	struct iovec pieces[STATE_PIECES];
 
 	state_encode(orders, pieces);
+	/* What could not be read back would stop the next start. */
+	if (pieces[0].iov_len + pieces[1].iov_len + pieces[2].iov_len > MAX_STATE_BYTES) {
+		free(pieces[0].iov_base);
+		return failed(failure, "the state would be over %d MiB; let fewer slots migrate at a time",
+			      MAX_STATE_BYTES >> 20);
+	}
 	unlinkat(store->folder, DRAFT_FILE, 0);
 
 	const int file = openat(store->folder, DRAFT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -204,7 +204,7 @@ static json_t *try_scheduler(const struct scheduler *scheduler, const struct rec
 		answer, json_pack("{sf sf sf sf sf si sI sI sb ss*}", "moved_on_remove", removal.all, "least_on_remove",
 				  removal.least, "moved_on_add", addition.all, "least_on_add", addition.least,
 				  "build_ms", trial.milliseconds, "size", trial.recipe.size, "table_bytes",
-				  (json_int_t)(trial.recipe.size * sizeof(*trial.slots)), "build_bytes",
+				  (json_int_t)trial.recipe.size * (json_int_t)sizeof(*trial.slots), "build_bytes",
 				  (json_int_t)build_bytes, "in_use", scheduler == own->scheduler, "note", trial.note));
 	trial_free(&trial);
 	return answer;

@@ -4,6 +4,7 @@
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -174,7 +175,7 @@ static json_t *describe_study(const struct study *study)
 	const bool survives = study->live_count >= STAGES;
 	/* What is added to a pool that two losses would empty may have to carry everything. */
 	const double shortfall = MAX(study->shortfall, survives ? 0 : study->traffic * 100 / LOSS_LIMIT);
-	const json_int_t to_add = shortfall + 0.999;
+	const json_int_t to_add = ceil(shortfall - 1e-3);
 
 	for (uint32_t i = 0; i < study->live_count; i++)
 		json_object_set_new(backends, study->service->backends[study->live[i]].name,

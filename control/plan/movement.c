@@ -4,6 +4,7 @@
 #include "control/memory.h"
 #include "control/snapshot/service_table.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -38,7 +39,7 @@ static void list_destinations(struct comparison *comparison, const uint32_t *ori
 		comparison->destinations[i].earlier = &before->backends[i];
 	for (uint32_t i = 0; i < after->backend_count; i++) {
 		const uint32_t origin = origins[i] - before->first_backend;
-		const bool stays = origins[i] != NO_ORIGIN &&
+		const bool stays = origin < before->backend_count &&
 				   !address_compare(&before->backends[origin].address, &after->backends[i].address);
 
 		comparison->places[i] = stays ? origin : comparison->nowhere++;
@@ -141,14 +142,14 @@ static struct flows flows_of(const struct prospect *prospect, const struct compa
 		prospect->report->backends[before->first_backend + (destination->earlier - before->backends)]
 			.tracked_flows;
 	const double part = destination->before ? 1 - destination->kept / destination->before : 0;
-	const uint64_t touched = part * live + 0.5;
+	const uint64_t touched = lround(part * live);
 
 	if (!destination->later ||
 	    prospect->after->standings[after->first_backend + (destination->later - after->backends)].keeps ==
 		    KEEPS_NONE)
 		return (struct flows){live, .broken = live};
 	if (prospect->before->config->seed != prospect->after->config->seed)
-		return (struct flows){live, .broken = (1 - destination->after) * live + 0.5};
+		return (struct flows){live, .broken = lround((1 - destination->after) * live)};
 	return after->track ? (struct flows){live, .held = touched} : (struct flows){live, .broken = touched};
 }
 
