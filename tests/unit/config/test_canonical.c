@@ -49,6 +49,7 @@ static const char tidy[] = "node:\n"
 			   "    listen: [\"tcp://203.0.113.10:80\", \"udp://[2001:db8::1]:53\"]\n"
 			   "    forward: gre\n"
 			   "    gue_port: 1\n"
+			   "    affinity: flow\n"
 			   "    track: false\n"
 			   "    timeouts: {tcp: 1h1m1s, closing: 30s, udp: 2m}\n"
 			   "    scheduler: maglev\n"
@@ -66,6 +67,19 @@ TEST(every_key_is_written_in_one_way_that_reads_back_the_same)
 
 	assert_string_equal(first, tidy);
 	assert_string_equal(second, tidy);
+	free(first);
+	free(second);
+}
+
+TEST(rates_and_ranges_are_written_in_one_way)
+{
+	char *first = rewritten("services: {a: {listen: 'any://[::/0]', scheduler: slots, migrate: 120/M, backends: "
+				"[{address: 10.0.0.1, slots: [9, 0-5], capacity: 7}, 10.0.0.2]}}\n");
+	char *second = rewritten(first);
+
+	assert_non_null(strstr(first, "migrate: 2/s\n"));
+	assert_non_null(strstr(first, "{address: 10.0.0.1, slots: [\"0-5\", \"9-9\"], capacity: 7}"));
+	assert_string_equal(second, first);
 	free(first);
 	free(second);
 }
@@ -133,6 +147,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_key_is_written_in_one_way_that_reads_back_the_same),
+		cmocka_unit_test(rates_and_ranges_are_written_in_one_way),
 		cmocka_unit_test(any_name_reads_back_as_itself),
 		cmocka_unit_test(a_port_has_a_kind_and_a_kernel_interface),
 		cmocka_unit_test(only_some_keys_of_the_node_need_a_restart),
