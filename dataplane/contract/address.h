@@ -60,11 +60,14 @@ static inline bool address_is_unspecified(const struct address *address)
 }
 
 /* Multicast, or the IPv4 broadcast address. */
+static inline bool address_bytes_are_group(enum family family, const uint8_t *bytes)
+{
+	return family == IPV6 ? bytes[0] == 0xff : bytes[0] >> 4 == 0xe || !memcmp(bytes, "\xff\xff\xff\xff", 4);
+}
+
 static inline bool address_is_group(const struct address *address)
 {
-	if (address->family == IPV6)
-		return address->bytes[0] == 0xff;
-	return address->bytes[0] >> 4 == 0xe || !memcmp(address->bytes, "\xff\xff\xff\xff", 4);
+	return address_bytes_are_group(address->family, address->bytes);
 }
 
 /* The first address of the prefix of this length that holds address. */

@@ -34,9 +34,9 @@ struct filter_search {
 /* Halves the span. It is done when count is 1, and a further step then changes nothing. */
 static inline void filter_step(struct filter_search *search)
 {
-	const uint32_t half = search->count / 2;
+	const uint32_t half = search->count / 2, middle = search->place + half;
 
-	search->place += half & -(search->edges[search->place + half] <= search->client);
+	search->place = search->edges[middle] <= search->client ? middle : search->place;
 	search->count -= half;
 }
 

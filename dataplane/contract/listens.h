@@ -147,10 +147,9 @@ LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *ind
 						  const void *destination, uint32_t point)
 {
 	const struct address_words address = address_words(family, destination);
-	const struct address whole = address_from_bytes(family, destination);
 	struct match match = {.service = SERVICE_NOT_OURS};
 
-	if (address_is_group(&whole))
+	if (address_bytes_are_group(family, destination))
 		return match;
 	for (unsigned i = 0; i < index->families[family].count; i++) {
 		const struct address_words mask = index->families[family].lengths[i].mask;

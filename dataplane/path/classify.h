@@ -20,14 +20,15 @@ HOT_INLINE bool frame_is_for_group(const uint8_t *frame)
 	return frame[0] & 1;
 }
 
-/* Sets the packet's bucket, and starts to fetch it. */
-HOT_INLINE void admit_packet(struct packet *packet, const struct match *match, uint64_t hash, struct flow_table flows)
+/* Returns the packet's bucket, for the caller to start fetching. */
+HOT_INLINE struct bucket *admit_packet(struct packet *packet, const struct match *match, uint64_t hash,
+				       struct flow_table flows)
 {
 	struct bucket *bucket = likely(match->timeout) ? bucket_of_hash(flows, hash) : &empty_bucket;
 
 	memcpy(&packet->match, match, sizeof(*match));
 	packet->bucket = bucket;
-	__builtin_prefetch(bucket);
+	return bucket;
 }
 
 /* For a packet whose hash and protocol are set, when no listen is known to name its address and port exactly. */

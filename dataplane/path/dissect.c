@@ -58,10 +58,8 @@ static enum verdict read_ip(const struct frame *frame, struct dissection *found,
 	if (family == IPV4) {
 		const uint16_t field = get_16(ip + offsetof(struct ip, ip_off));
 
-		found->fragment =
-			(struct fragment){.id = get_16(ip + offsetof(struct ip, ip_id)) << 8 | found->flow.protocol,
-					  .offset = field & IP_OFFMASK,
-					  .more = field & IP_MF};
+		found->fragment_id = get_16(ip + offsetof(struct ip, ip_id)) << 8 | found->flow.protocol;
+		found->fragment = (struct fragment){.offset = field & IP_OFFMASK, .more = field & IP_MF};
 	}
 	return found->transport_offset < found->ip_offset + family_header_size(family) ? VERDICT_MALFORMED
 										       : VERDICT_FORWARDED;
@@ -102,13 +100,14 @@ static enum verdict skip_extensions(const struct frame *frame, struct dissection
 		found->transport_offset += LEAST_SIZE + header[1] * (kind == IPPROTO_FRAGMENT ? 0
 								     : kind == IPPROTO_AH     ? 4
 											      : 8);
-		if (kind == IPPROTO_FRAGMENT)
-			found->fragment = (struct fragment){
-				.id = (uint32_t)get_16(header + 4) << 16 | get_16(header + 6),
-				.offset = get_16(header + 2) / FRAGMENT_UNIT,
-				.size = (frame->end - found->transport_offset + FRAGMENT_UNIT - 1) / FRAGMENT_UNIT,
-				.more = get_16(header + 2) & 1,
-			};
+		if (kind != IPPROTO_FRAGMENT)
+			continue;
+		found->fragment_id = (uint32_t)get_16(header + 4) << 16 | get_16(header + 6);
+		found->fragment = (struct fragment){
+			.offset = get_16(header + 2) / FRAGMENT_UNIT,
+			.size = (frame->end - found->transport_offset + FRAGMENT_UNIT - 1) / FRAGMENT_UNIT,
+			.more = get_16(header + 2) & 1,
+		};
 	}
 	return VERDICT_FORWARDED;
 }

@@ -18,8 +18,7 @@ enum packet_kind {
 
 /* Offsets and sizes are of the datagram's payload, in units of 8 bytes, rounded up. */
 struct fragment {
-	uint32_t id; /* over IPv4, with the protocol */
-	uint16_t offset;
+	_Alignas(8) uint16_t offset;
 	uint16_t size;
 	bool more;
 };
@@ -38,6 +37,7 @@ struct dissection {
 	unsigned transport_offset;
 	unsigned length; /* of the IP packet, on the wire */
 	struct fragment fragment;
+	uint32_t fragment_id; /* over IPv4, with the protocol */
 };
 
 void dissect(const struct rte_mbuf *mbuf, struct dissection *dissection);
@@ -56,9 +56,10 @@ static inline uint64_t flow_identity(const struct dissection *dissection)
 /* Where software spreads the packet. All of a datagram's fragments meet one worker, which may not be their flow's. */
 static inline unsigned worker_of_packet(const struct dissection *dissection, unsigned worker_count)
 {
-	const struct flow addresses = {dissection->flow.source, dissection->flow.destination};
+	const struct flow *flow = &dissection->flow;
 
 	if (worker_count == 1)
 		return 0;
-	return slot_of_hash(flow_hash(0, is_fragment(dissection->kind) ? &addresses : &dissection->flow), worker_count);
+	const struct flow addresses = {flow->source, flow->destination};
+	return slot_of_hash(flow_hash(0, is_fragment(dissection->kind) ? &addresses : flow), worker_count);
 }

@@ -2,17 +2,11 @@
 
 enum { SEEN_FIRST = 1, SEEN_LAST = 2, AWAITED = 4 };
 
-uint64_t fragments_key(const struct fragments *fragments, uint64_t seed, const uint8_t *ip, enum family family,
-		       uint32_t id)
-{
-	const uint64_t key = 1 | (family == IPV4 ? flow_hash_fields(seed, IPV4, ip_addresses(ip, IPV4), &id, 0)
-						 : flow_hash_fields(seed, IPV6, ip_addresses(ip, IPV6), &id, 0));
-	const struct datagram *set = fragments->datagrams[key >> 32 & (DATAGRAM_SETS - 1)];
-
-	__builtin_prefetch(set);
-	__builtin_prefetch(set + DATAGRAM_WAYS / 2);
-	return key;
-}
+/* Where a datagram is remembered. */
+struct memory {
+	uint16_t *number, *deadline;
+	struct datagram *datagram;
+};
 
 static bool is_complete(const struct datagram *datagram)
 {
@@ -24,46 +18,39 @@ static bool is_under_way(const struct datagram *datagram)
 	return datagram->flags & SEEN_FIRST && !is_complete(datagram);
 }
 
-/* Past what can be left, it has expired, however long ago. */
-static uint32_t ticks_left(const struct datagram *datagram, uint32_t now)
+/* Its entry, or else a new one in place of that which has the least time left. */
+HOT_INLINE struct memory find_datagram(struct fragments *fragments, uint64_t key, uint32_t now)
 {
-	return datagram->deadline - now <= DATAGRAM_TICKS && datagram->tag ? datagram->deadline - now : 0;
-}
+	typedef uint16_t lanes __attribute__((vector_size(sizeof(uint16_t) * LANES)));
+	struct bucket *bucket = &fragments->buckets[fragment_set(key)];
+	const unsigned matches = bucket_match(bucket, key, 0);
+	/* Past what can be left, it has expired, however long ago. */
+	const lanes left = *(const lanes *)bucket->stamps - (uint16_t)now, live = left & (left <= DATAGRAM_TICKS);
+	const unsigned lane = matches ? __builtin_ctz(matches) : _mm_extract_epi16(_mm_minpos_epu16((__m128i)live), 1);
+	const struct memory memory = {&bucket->numbers[lane], &bucket->stamps[lane],
+				      &fragments->datagrams[fragment_set(key)][lane]};
 
-/* Its entry, or else a new one. */
-static struct datagram *find_datagram(struct fragments *fragments, uint64_t key, uint32_t now)
-{
-	struct datagram *set = fragments->datagrams[key >> 32 & (DATAGRAM_SETS - 1)], *victim = NULL;
-	const uint32_t tag = key;
-	unsigned matches = 0;
-	uint32_t least = UINT32_MAX;
-
-	for (unsigned way = 0; way < DATAGRAM_WAYS; way++)
-		matches |= (set[way].tag == tag) << way;
-	if (matches) {
-		victim = &set[__builtin_ctz(matches)];
-		if (ticks_left(victim, now))
-			return victim;
-	} else {
-		for (unsigned way = 0; way < DATAGRAM_WAYS; way++)
-			least = RTE_MIN(least, ticks_left(&set[way], now) * DATAGRAM_WAYS + way);
-		victim = &set[least % DATAGRAM_WAYS];
-		fragments->evicted_datagrams += least >= DATAGRAM_WAYS && is_under_way(victim);
-	}
-	*victim =
-		(struct datagram){.tag = tag, .deadline = now + WAITING_TICKS, .fate.verdict = VERDICT_ORPHAN_FRAGMENT};
-	return victim;
+	if (matches && live[lane])
+		return memory;
+	fragments->evicted_datagrams += live[lane] && is_under_way(memory.datagram);
+	bucket->tags[lane] = key;
+	*memory.number = NO_NUMBER;
+	*memory.deadline = now + WAITING_TICKS;
+	*memory.datagram = (struct datagram){.verdict = VERDICT_ORPHAN_FRAGMENT};
+	return memory;
 }
 
 /* A complete datagram is kept only for duplicates' sake, and is the first to give way. */
-static void count_fragment(struct datagram *datagram, struct fragment fragment, uint32_t now)
+static void count_fragment(struct memory memory, struct fragment fragment, uint32_t now)
 {
+	struct datagram *datagram = memory.datagram;
+
 	datagram->missing -= fragment.size;
 	if (!fragment.more && !(datagram->flags & SEEN_LAST)) {
 		datagram->missing += fragment.offset + fragment.size;
 		datagram->flags |= SEEN_LAST;
 	}
-	datagram->deadline = now + (is_complete(datagram) ? WAITING_TICKS : DATAGRAM_TICKS);
+	*memory.deadline = now + (is_complete(datagram) ? WAITING_TICKS : DATAGRAM_TICKS);
 }
 
 static void make_ready(struct fragments *fragments, uint32_t place)
@@ -75,18 +62,19 @@ static void make_ready(struct fragments *fragments, uint32_t place)
 void fragments_note_first(struct fragments *fragments, uint64_t key, struct fragment fragment, struct fate fate,
 			  uint32_t now)
 {
-	struct datagram *datagram = find_datagram(fragments, key, now);
-	const bool awaited = datagram->flags & AWAITED;
+	const struct memory memory = find_datagram(fragments, key, now);
+	const bool awaited = memory.datagram->flags & AWAITED;
 
-	*datagram = (struct datagram){.tag = datagram->tag, .fate = fate, .flags = SEEN_FIRST};
-	count_fragment(datagram, fragment, now);
+	*memory.number = fate.number;
+	*memory.datagram = (struct datagram){.verdict = fate.verdict, .flags = SEEN_FIRST};
+	count_fragment(memory, fragment, now);
 	for (uint32_t i = fragments->oldest; awaited && i != fragments->newest; i++) {
 		struct waiter *waiter = &fragments->waiters[i % WAITING_ROOM];
 
 		if (fragments->awaited[i % WAITING_ROOM] != key)
 			continue;
 		waiter->fate = fate;
-		count_fragment(datagram, waiter->fragment, now);
+		count_fragment(memory, waiter->fragment, now);
 		make_ready(fragments, i % WAITING_ROOM);
 	}
 }
@@ -94,20 +82,21 @@ void fragments_note_first(struct fragments *fragments, uint64_t key, struct frag
 struct fate fragments_follow(struct fragments *fragments, uint64_t key, struct fragment fragment, struct rte_mbuf *mbuf,
 			     const struct packet *packet, uint32_t now)
 {
-	struct datagram *datagram = find_datagram(fragments, key, now);
+	const struct memory memory = find_datagram(fragments, key, now);
+	const struct fate fate = {*memory.number, memory.datagram->verdict};
 
-	if (is_under_way(datagram)) {
-		count_fragment(datagram, fragment, now);
-		return datagram->fate;
+	if (is_under_way(memory.datagram)) {
+		count_fragment(memory, fragment, now);
+		return fate;
 	}
 	if (fragments->newest - fragments->oldest == WAITING_ROOM || mbuf->nb_segs > MOST_WAITING_SEGMENTS)
-		return datagram->fate;
+		return fate;
 	/* After a complete datagram it may be a duplicate, or of the next one with this ID. Waiting tells which. */
 	const uint32_t place = fragments->newest++ % WAITING_ROOM;
 	fragments->awaited[place] = key;
-	fragments->waiters[place] = (struct waiter){mbuf, *packet, fragment, now + WAITING_TICKS, datagram->fate};
-	datagram->flags |= AWAITED;
-	datagram->deadline = now + WAITING_TICKS;
+	fragments->waiters[place] = (struct waiter){mbuf, *packet, fragment, now + WAITING_TICKS, fate};
+	memory.datagram->flags |= AWAITED;
+	*memory.deadline = now + WAITING_TICKS;
 	return (struct fate){.verdict = VERDICT_WITHHELD};
 }
 

@@ -6,7 +6,6 @@
 
 enum {
 	DATAGRAM_SETS = 1 << 15,
-	DATAGRAM_WAYS = 8,
 	DATAGRAM_TICKS = 30 * TICKS_PER_SECOND,
 	WAITING_TICKS = 2 * TICKS_PER_SECOND,
 	/* Past half of this, the oldest are sent on their way with the next bursts. */
@@ -17,14 +16,13 @@ enum {
 /* What the first fragment met. */
 struct fate {
 	uint16_t number;
-	uint8_t verdict;
+	uint16_t verdict;
 };
 
+/* A datagram's tag, backend and deadline are an entry of a bucket, as a flow's are. This is the rest. */
 struct datagram {
-	uint32_t tag;
-	uint32_t deadline;
-	struct fate fate;
 	int16_t missing; /* units: those known to exist, less those seen */
+	uint8_t verdict;
 	uint8_t flags;
 };
 
@@ -44,12 +42,27 @@ struct fragments {
 	uint16_t ready[WAITING_ROOM];
 	uint64_t awaited[WAITING_ROOM]; /* each waiter's key, or 0 once it is ready */
 	struct waiter waiters[WAITING_ROOM];
-	_Alignas(128) struct datagram datagrams[DATAGRAM_SETS][DATAGRAM_WAYS];
+	struct bucket buckets[DATAGRAM_SETS];
+	struct datagram datagrams[DATAGRAM_SETS][LANES];
 };
 
-/* The key of a fragment's datagram, never 0. It also starts to fetch where that is remembered. */
-uint64_t fragments_key(const struct fragments *fragments, uint64_t seed, const uint8_t *ip, enum family family,
-		       uint32_t id);
+/* The key of a fragment's datagram, never 0. */
+HOT_INLINE uint64_t fragment_key(uint64_t seed, const uint8_t *ip, enum family family, uint32_t id)
+{
+	return 1 | (family == IPV4 ? flow_hash_fields(seed, IPV4, ip_addresses(ip, IPV4), &id, 0)
+				   : flow_hash_fields(seed, IPV6, ip_addresses(ip, IPV6), &id, 0));
+}
+
+static inline size_t fragment_set(uint64_t key)
+{
+	return key >> 32 & (DATAGRAM_SETS - 1);
+}
+
+static inline void fragments_prefetch(const struct fragments *fragments, uint64_t key)
+{
+	__builtin_prefetch(&fragments->buckets[fragment_set(key)]);
+	__builtin_prefetch(fragments->datagrams[fragment_set(key)]);
+}
 
 void fragments_note_first(struct fragments *fragments, uint64_t key, struct fragment fragment, struct fate fate,
 			  uint32_t now);

@@ -79,7 +79,7 @@ HOT_INLINE void parse_plain(struct burst *burst, const struct snapshot *snapshot
 		packet->hash = hash;
 		if (likely(listen_find_exactly(listens, family, ip_destination(ip, family), protocol,
 					       ((const __be16 *)transport)[1], &listen)))
-			admit_packet(packet, &listen->match, hash, flows);
+			__builtin_prefetch(admit_packet(packet, &listen->match, hash, flows));
 		else
 			inexact->places[inexact->count++] = place;
 	}
@@ -94,6 +94,7 @@ HOT_INLINE void classify_listed(struct burst *burst, const struct snapshot *snap
 		classify_by_prefix(packet, packet->ip - ETHER_HDR_LEN, family,
 				   get_16(packet->ip + family_header_size(family) + sizeof(__be16)), snapshot->listens,
 				   flows);
+		__builtin_prefetch(packet->bucket);
 	}
 }
 
@@ -111,8 +112,8 @@ HOT_INLINE void parse_families(struct worker *worker, const struct snapshot *sna
 	inexact.count = 0;
 	parse_plain(burst, snapshot, flows, second, &others, &unusual, &inexact);
 	classify_listed(burst, snapshot, flows, second, &inexact);
-	for (unsigned i = 0; i < unusual.count; i++)
-		parse_unusual(worker, snapshot, unusual.places[i]);
+	if (unusual.count)
+		parse_unusual(worker, snapshot, unusual.places, unusual.count);
 }
 
 /* Flattened, as compilers would otherwise call the hash. */

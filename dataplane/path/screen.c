@@ -1,6 +1,8 @@
 #include "dataplane/path/classify.h"
 #include "dataplane/path/optional.h"
 
+enum { STEPS_AT_ONCE = 3 };
+
 /* A queue pair is the connection: it may use many source ports, and share them with others. */
 static void hash_queue_pair(struct packet *packet, const struct snapshot *snapshot, struct flow_table flows)
 {
@@ -12,7 +14,8 @@ static void hash_queue_pair(struct packet *packet, const struct snapshot *snapsh
 		return;
 	packet->hash = affinity_hash(snapshot->seed, AFFINITY_ROCE, family, ip_addresses(packet->ip, family),
 				     payload + QUEUE_PAIR_OFFSET);
-	admit_packet(packet, &(struct match){packet->match.service, packet->match.timeout}, packet->hash, flows);
+	__builtin_prefetch(admit_packet(packet, &(struct match){packet->match.service, packet->match.timeout},
+					packet->hash, flows));
 }
 
 void screen_packets(struct worker *worker, const struct snapshot *snapshot)
@@ -36,9 +39,18 @@ void screen_packets(struct worker *worker, const struct snapshot *snapshot)
 		widest = RTE_MAX(widest, searches[count].count);
 		searched[count++] = packet;
 	}
-	for (; widest > 1; widest -= widest / 2)
-		for (uint32_t i = 0; i < count; i++)
-			filter_step(&searches[i]);
+	/* A few steps of each search in turn: the processor then has several under way while each waits for memory. */
+	for (uint32_t steps_left = widest > 1 ? rte_log2_u32(widest) : 0; steps_left;
+	     steps_left -= RTE_MIN(steps_left, (uint32_t)STEPS_AT_ONCE)) {
+		for (uint32_t i = 0; i < count; i++) {
+			struct filter_search search = searches[i];
+
+			for (unsigned step = 0; step < STEPS_AT_ONCE; step++)
+				filter_step(&search);
+			searches[i].place = search.place;
+			searches[i].count = search.count;
+		}
+	}
 	for (uint32_t i = 0; i < count; i++)
 		if (filter_denies(searches[i]))
 			stop_packet(searched[i], VERDICT_DENIED);

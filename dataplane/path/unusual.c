@@ -78,8 +78,7 @@ static void admit_fragment(struct worker *worker, const struct snapshot *snapsho
 	if (found->kind == PACKET_LATER_FRAGMENT)
 		stop_packet(packet, VERDICT_WITHHELD);
 	enlist(&worker->burst, place,
-	       fragments_key(&worker->fragments, snapshot->seed, packet->ip, packet->notes.family, found->fragment.id),
-	       found->fragment);
+	       fragment_key(snapshot->seed, packet->ip, packet->notes.family, found->fragment_id), found->fragment);
 }
 
 static void admit_error(struct worker *worker, const struct snapshot *snapshot, unsigned place, const struct flow *flow)
@@ -95,7 +94,7 @@ static void admit_error(struct worker *worker, const struct snapshot *snapshot, 
 		       (struct fragment){0});
 }
 
-__attribute__((flatten)) void parse_unusual(struct worker *worker, const struct snapshot *snapshot, unsigned place)
+static void parse_one(struct worker *worker, const struct snapshot *snapshot, unsigned place)
 {
 	struct packet *packet = &worker->burst.packets[place];
 	struct rte_mbuf *mbuf = worker->burst.mbufs[place];
@@ -127,6 +126,20 @@ __attribute__((flatten)) void parse_unusual(struct worker *worker, const struct 
 		admit_error(worker, snapshot, place, &found.flow);
 	else if (is_fragment(found.kind) && packet->notes.verdict != VERDICT_PASSED)
 		admit_fragment(worker, snapshot, place, &found);
+}
+
+__attribute__((flatten)) void parse_unusual(struct worker *worker, const struct snapshot *snapshot,
+					    const uint8_t *places, unsigned count)
+{
+	const struct burst *burst = &worker->burst;
+
+	for (unsigned i = 0; i < count; i++)
+		parse_one(worker, snapshot, places[i]);
+	/* Apart, as in so long a loop each fetch would wait alone for its page. */
+	for (unsigned i = 0; i < count; i++)
+		__builtin_prefetch(burst->packets[places[i]].bucket);
+	for (unsigned i = 0; i < burst->follower_count; i++)
+		fragments_prefetch(&worker->fragments, burst->followers[i].hash);
 }
 
 uint16_t sum_whole_packet(const struct packet *packet, const struct rte_mbuf *mbuf)
