@@ -20,6 +20,13 @@ HOT_INLINE bool frame_is_for_group(const uint8_t *frame)
 	return frame[0] & 1;
 }
 
+static inline bool is_for_a_service_address(const uint8_t *frame, enum family family, const uint8_t *destination,
+					    const struct listen_index *listens)
+{
+	return !frame_is_for_group(frame) &&
+	       listen_match_by_prefix(listens, family, destination, 0).service != SERVICE_NOT_OURS;
+}
+
 /* Returns the packet's bucket, for the caller to start fetching. */
 HOT_INLINE struct bucket *admit_packet(struct packet *packet, const struct match *match, uint64_t hash,
 				       struct flow_table flows)

@@ -1,5 +1,6 @@
 /* The stage for packets that go where another went: ICMP errors, which follow the flow that they quote, and fragments,
  * which follow their first. It runs once the others have their backends, and takes these in their order. */
+#include "dataplane/path/classify.h"
 #include "dataplane/path/entries.h"
 #include "dataplane/path/optional.h"
 
@@ -54,6 +55,21 @@ static void follow_whole_packets(struct worker *worker, const struct snapshot *s
 	settle(worker, snapshot, packet, (struct fate){number, VERDICT_FORWARDED});
 }
 
+static struct fate follow_first(struct worker *worker, const struct snapshot *snapshot, const struct follower *follower)
+{
+	const struct burst *burst = &worker->burst;
+	const struct packet *packet = &burst->packets[follower->place];
+	struct rte_mbuf *mbuf = burst->mbufs[follower->place];
+	struct fate fate;
+
+	if (fragments_follow(&worker->fragments, follower->hash, follower->fragment, burst->now, &fate))
+		return fate;
+	if (!is_for_a_service_address(rte_pktmbuf_mtod(mbuf, uint8_t *), packet->notes.family,
+				      ip_destination(packet->ip, packet->notes.family), snapshot->listens))
+		return (struct fate){.verdict = VERDICT_PASSED};
+	return fragments_wait(&worker->fragments, follower->hash, follower->fragment, mbuf, packet, burst->now);
+}
+
 void settle_followers(struct worker *worker, const struct snapshot *snapshot)
 {
 	struct burst *burst = &worker->burst;
@@ -70,9 +86,7 @@ void settle_followers(struct worker *worker, const struct snapshot *snapshot)
 			fragments_note_first(&worker->fragments, follower->hash, follower->fragment,
 					     (struct fate){packet->number, packet->notes.verdict}, burst->now);
 		} else {
-			settle_later_fragment(worker, snapshot, packet,
-					      fragments_follow(&worker->fragments, follower->hash, follower->fragment,
-							       burst->mbufs[follower->place], packet, burst->now));
+			settle_later_fragment(worker, snapshot, packet, follow_first(worker, snapshot, follower));
 		}
 	}
 	burst->follower_count = 0;

@@ -18,21 +18,39 @@ static bool is_under_way(const struct datagram *datagram)
 	return datagram->flags & SEEN_FIRST && !is_complete(datagram);
 }
 
-/* Its entry, or else a new one in place of that which has the least time left. */
+HOT_INLINE struct memory memory_at(struct fragments *fragments, uint64_t key, unsigned lane)
+{
+	struct bucket *bucket = &fragments->buckets[fragment_set(key)];
+
+	return (struct memory){&bucket->numbers[lane], &bucket->stamps[lane],
+			       &fragments->datagrams[fragment_set(key)][lane]};
+}
+
+/* Past what can be left, it has expired, however long ago. */
+static bool is_live(struct memory memory, uint32_t now)
+{
+	return (uint16_t)(*memory.deadline - now - 1) < DATAGRAM_TICKS;
+}
+
+HOT_INLINE unsigned lane_with_least_time(const struct bucket *bucket, uint32_t now)
+{
+	typedef uint16_t lanes __attribute__((vector_size(sizeof(bucket->stamps))));
+	const lanes left = *(const lanes *)bucket->stamps - (uint16_t)now;
+
+	return _mm_extract_epi16(_mm_minpos_epu16((__m128i)(left & (left <= DATAGRAM_TICKS))), 1);
+}
+
+/* Its entry, or else a new one. */
 HOT_INLINE struct memory find_datagram(struct fragments *fragments, uint64_t key, uint32_t now)
 {
-	typedef uint16_t lanes __attribute__((vector_size(sizeof(uint16_t) * LANES)));
 	struct bucket *bucket = &fragments->buckets[fragment_set(key)];
 	const unsigned matches = bucket_match(bucket, key, 0);
-	/* Past what can be left, it has expired, however long ago. */
-	const lanes left = *(const lanes *)bucket->stamps - (uint16_t)now, live = left & (left <= DATAGRAM_TICKS);
-	const unsigned lane = matches ? __builtin_ctz(matches) : _mm_extract_epi16(_mm_minpos_epu16((__m128i)live), 1);
-	const struct memory memory = {&bucket->numbers[lane], &bucket->stamps[lane],
-				      &fragments->datagrams[fragment_set(key)][lane]};
+	const unsigned lane = matches ? (unsigned)__builtin_ctz(matches) : lane_with_least_time(bucket, now);
+	const struct memory memory = memory_at(fragments, key, lane);
 
-	if (matches && live[lane])
+	if (matches && is_live(memory, now))
 		return memory;
-	fragments->evicted_datagrams += live[lane] && is_under_way(memory.datagram);
+	fragments->evicted_datagrams += is_live(memory, now) && is_under_way(memory.datagram);
 	bucket->tags[lane] = key;
 	*memory.number = NO_NUMBER;
 	*memory.deadline = now + WAITING_TICKS;
@@ -79,16 +97,25 @@ void fragments_note_first(struct fragments *fragments, uint64_t key, struct frag
 	}
 }
 
-struct fate fragments_follow(struct fragments *fragments, uint64_t key, struct fragment fragment, struct rte_mbuf *mbuf,
-			     const struct packet *packet, uint32_t now)
+bool fragments_follow(struct fragments *fragments, uint64_t key, struct fragment fragment, uint32_t now,
+		      struct fate *fate)
+{
+	const unsigned matches = bucket_match(&fragments->buckets[fragment_set(key)], key, 0);
+	const struct memory memory = memory_at(fragments, key, matches ? __builtin_ctz(matches) : 0);
+
+	if (!matches || !is_live(memory, now) || !is_under_way(memory.datagram))
+		return false;
+	count_fragment(memory, fragment, now);
+	*fate = (struct fate){*memory.number, memory.datagram->verdict};
+	return true;
+}
+
+struct fate fragments_wait(struct fragments *fragments, uint64_t key, struct fragment fragment, struct rte_mbuf *mbuf,
+			   const struct packet *packet, uint32_t now)
 {
 	const struct memory memory = find_datagram(fragments, key, now);
 	const struct fate fate = {*memory.number, memory.datagram->verdict};
 
-	if (is_under_way(memory.datagram)) {
-		count_fragment(memory, fragment, now);
-		return fate;
-	}
 	if (fragments->newest - fragments->oldest == WAITING_ROOM || mbuf->nb_segs > MOST_WAITING_SEGMENTS)
 		return fate;
 	/* After a complete datagram it may be a duplicate, or of the next one with this ID. Waiting tells which. */

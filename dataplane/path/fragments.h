@@ -67,9 +67,13 @@ static inline void fragments_prefetch(const struct fragments *fragments, uint64_
 void fragments_note_first(struct fragments *fragments, uint64_t key, struct fragment fragment, struct fate fate,
 			  uint32_t now);
 
-/* The verdict is VERDICT_WITHHELD if it keeps the mbuf for now. */
-struct fate fragments_follow(struct fragments *fragments, uint64_t key, struct fragment fragment, struct rte_mbuf *mbuf,
-			     const struct packet *packet, uint32_t now);
+/* False if no datagram with this key is under way. */
+bool fragments_follow(struct fragments *fragments, uint64_t key, struct fragment fragment, uint32_t now,
+		      struct fate *fate);
+
+/* For one that could not follow. The verdict is VERDICT_WITHHELD if it keeps the mbuf for now. */
+struct fate fragments_wait(struct fragments *fragments, uint64_t key, struct fragment fragment, struct rte_mbuf *mbuf,
+			   const struct packet *packet, uint32_t now);
 
 /* The next that need wait no longer, or NULL. It is valid until the next call of any of these. */
 const struct waiter *fragments_release(struct fragments *fragments, uint32_t now, struct rte_mbuf **mbuf);

@@ -7,17 +7,6 @@
 
 struct bucket empty_bucket;
 
-static bool is_for_a_service_address(const struct dissection *found, const uint8_t *frame,
-				     const struct listen_index *listens)
-{
-	const uint8_t *destination = found->flow.destination.bytes;
-	const struct match match = found->flow.destination.family == IPV4
-					   ? listen_match_by_prefix(listens, IPV4, destination, 0)
-					   : listen_match_by_prefix(listens, IPV6, destination, 0);
-
-	return !frame_is_for_group(frame) && match.service != SERVICE_NOT_OURS;
-}
-
 /* A backend would not know where a packet ends whose length was left to the sender's NIC. */
 static void fill_in_length(const struct packet *packet)
 {
@@ -102,13 +91,16 @@ static void parse_one(struct worker *worker, const struct snapshot *snapshot, un
 	struct dissection found;
 
 	dissect(mbuf, &found);
-	*packet = (struct packet){.match.service = SERVICE_NOT_OURS, .length = UINT16_MAX};
+	packet->match = (struct match){.service = SERVICE_NOT_OURS};
 	const bool sound = found.verdict == VERDICT_FORWARDED, has_flow = sound && found.legibility == LEGIBLE_PORTS;
-	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. */
-	if (!has_flow && found.legibility != LEGIBLE_NOTHING &&
-	    !is_for_a_service_address(&found, frame, snapshot->listens))
+	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. A later
+	 * fragment is asked this only if it finds no first to follow. */
+	if ((!sound || found.kind == PACKET_PING) && found.legibility != LEGIBLE_NOTHING &&
+	    !is_for_a_service_address(frame, found.flow.destination.family, found.flow.destination.bytes,
+				      snapshot->listens))
 		found.verdict = VERDICT_PASSED;
 	if (found.verdict != VERDICT_FORWARDED) {
+		*packet = (struct packet){.match = packet->match, .length = UINT16_MAX};
 		stop_packet(packet, found.verdict);
 		return;
 	}
