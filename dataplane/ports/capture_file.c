@@ -17,6 +17,9 @@ struct capture_reader {
 	before_read_function *before_read;
 	void *context;
 	uint64_t bytes_read;
+	unsigned spare_count;
+	struct rte_mbuf
+		*spares[CAPTURE_SPARE_MBUFS]; /* taken together, as a pool's lock costs as much as reading a packet */
 	char buffer[BUFFER_SIZE];
 };
 
@@ -92,6 +95,7 @@ void capture_close_reader(struct capture_reader *reader)
 {
 	if (!reader)
 		return;
+	rte_pktmbuf_free_bulk(reader->spares, reader->spare_count);
 	if (reader->pcap)
 		pcap_close(reader->pcap);
 	close(reader->file);
@@ -127,7 +131,11 @@ bool capture_read(struct capture_reader *reader, struct rte_mempool *pool, struc
 
 	const unsigned held = RTE_MIN(record->caplen, (unsigned)LONGEST_CAPTURED);
 	unsigned link_size = 0;
-	*mbuf = rte_pktmbuf_alloc(pool);
+	if (!reader->spare_count && !rte_pktmbuf_alloc_bulk(pool, reader->spares, CAPTURE_SPARE_MBUFS))
+		reader->spare_count = CAPTURE_SPARE_MBUFS;
+	if (!reader->spare_count)
+		return failed(failure, "out of packet buffers");
+	*mbuf = reader->spares[--reader->spare_count];
 	if (reader->read_link) {
 		struct ether_header header = {0};
 

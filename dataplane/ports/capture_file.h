@@ -11,6 +11,8 @@
 /* libpcap reads no longer packet. */
 enum { LONGEST_CAPTURED = 262144, MOST_SEGMENTS = LONGEST_CAPTURED / RTE_MBUF_DEFAULT_DATAROOM + 1 };
 
+enum { CAPTURE_SPARE_MBUFS = 64 };
+
 struct capture_reader;
 struct capture_writer;
 
@@ -22,7 +24,7 @@ struct capture_reader *capture_open_reader(int file, before_read_function *befor
 					   struct failure *failure);
 struct capture_writer *capture_open_writer(int file, struct failure *failure);
 
-/* Sets *mbuf to NULL at the end. The pool must have MOST_SEGMENTS to spare. */
+/* Sets *mbuf to NULL at the end. The pool must have MOST_SEGMENTS left once the reader has taken its spares. */
 bool capture_read(struct capture_reader *reader, struct rte_mempool *pool, struct rte_mbuf **mbuf,
 		  struct timespec *time, struct failure *failure);
 

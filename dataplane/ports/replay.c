@@ -106,13 +106,14 @@ static void enter_in_ledger(struct replay_port *port, const struct arrival *arri
 	}
 }
 
-static void finish_packet(struct replay_port *port, struct rte_mbuf *mbuf)
+/* Returns the mbuf for the caller to free, or NULL if a worker keeps it for now. */
+static struct rte_mbuf *finish_packet(struct replay_port *port, struct rte_mbuf *mbuf)
 {
 	const struct arrival *arrival = arrival_of(mbuf);
 	const struct packet *packet = arrival->packet;
 
 	if (packet->notes.verdict == VERDICT_WITHHELD)
-		return;
+		return NULL;
 	if (port->tracing)
 		trace(port, arrival);
 	enter_in_ledger(port, arrival);
@@ -124,7 +125,7 @@ static void finish_packet(struct replay_port *port, struct rte_mbuf *mbuf)
 	}
 	if (port->writer && packet->notes.verdict <= VERDICT_REPLIED && !packet->notes.in_pieces)
 		capture_write(port->writer, mbuf, arrival->time);
-	rte_pktmbuf_free(mbuf);
+	return mbuf;
 }
 
 /* Finishes the fragments that have waited since an earlier batch. Returns whether the burst had no room for more. */
@@ -137,7 +138,7 @@ static bool collect(struct replay_port *port, struct worker *worker)
 
 		arrival->packet = &worker->burst.packets[i];
 		if (arrival->number <= port->progress.packets)
-			finish_packet(port, worker->burst.mbufs[i]);
+			rte_pktmbuf_free(finish_packet(port, worker->burst.mbufs[i]));
 	}
 	worker->burst.count = 0;
 	return count == BURST_SIZE && fragments_are_waiting(&worker->fragments);
@@ -145,13 +146,16 @@ static bool collect(struct replay_port *port, struct worker *worker)
 
 static void run_batch(struct replay_port *port)
 {
+	for (unsigned i = 0; i < port->count; i++)
+		ledger_prefetch(port->ledger, arrival_of(port->batch[i])->identity);
 	for (bool more = true; more;) {
 		more = false;
 		crew_forward(port->crew);
 		for (unsigned i = 0; i < port->engine->worker_count; i++)
 			more |= collect(port, port->engine->workers[i]);
 		for (unsigned i = 0; i < port->count; i++)
-			finish_packet(port, port->batch[i]);
+			port->batch[i] = finish_packet(port, port->batch[i]);
+		rte_pktmbuf_free_bulk(port->batch, port->count);
 		port->progress.packets += port->count;
 		port->count = port->segments = 0;
 	}
@@ -207,7 +211,6 @@ static void join_batch(struct replay_port *port)
 
 	dissect(mbuf, &next->dissection);
 	next->identity = flow_identity(&next->dissection);
-	ledger_prefetch(port->ledger, next->identity);
 
 	struct burst *burst = &engine->workers[worker_of_packet(&next->dissection, engine->worker_count)]->burst;
 	if (tick > engine->now || burst->count == BURST_SIZE || port->count == BATCH_SIZE ||
@@ -275,7 +278,7 @@ bool replay_run(struct replay_port *port, const struct replay *request, struct p
 
 struct replay_port *replay_open(struct engine *engine, int socket, int input, const char *name, struct failure *failure)
 {
-	const unsigned mbufs = (BATCH_SEGMENTS + 2 * MOST_SEGMENTS) * (1 + PIECES_PER_SEGMENT) +
+	const unsigned mbufs = (BATCH_SEGMENTS + 2 * MOST_SEGMENTS + CAPTURE_SPARE_MBUFS) * (1 + PIECES_PER_SEGMENT) +
 			       engine->worker_count * WAITING_ROOM * MOST_WAITING_SEGMENTS;
 	struct replay_port *port = calloc(1, sizeof(*port));
 
