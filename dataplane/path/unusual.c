@@ -7,17 +7,6 @@
 
 struct bucket empty_bucket;
 
-static bool is_for_a_service_address(const struct dissection *found, const uint8_t *frame,
-				     const struct listen_index *listens)
-{
-	const uint8_t *destination = found->flow.destination.bytes;
-	const struct match match = found->flow.destination.family == IPV4
-					   ? listen_match_by_prefix(listens, IPV4, destination, 0)
-					   : listen_match_by_prefix(listens, IPV6, destination, 0);
-
-	return !frame_is_for_group(frame) && match.service != SERVICE_NOT_OURS;
-}
-
 /* A backend would not know where a packet ends whose length was left to the sender's NIC. */
 static void fill_in_length(const struct packet *packet)
 {
@@ -78,8 +67,7 @@ static void admit_fragment(struct worker *worker, const struct snapshot *snapsho
 	if (found->kind == PACKET_LATER_FRAGMENT)
 		stop_packet(packet, VERDICT_WITHHELD);
 	enlist(&worker->burst, place,
-	       fragments_key(&worker->fragments, snapshot->seed, packet->ip, packet->notes.family, found->fragment.id),
-	       found->fragment);
+	       fragment_key(snapshot->seed, packet->ip, packet->notes.family, found->fragment_id), found->fragment);
 }
 
 static void admit_error(struct worker *worker, const struct snapshot *snapshot, unsigned place, const struct flow *flow)
@@ -95,7 +83,7 @@ static void admit_error(struct worker *worker, const struct snapshot *snapshot, 
 		       (struct fragment){0});
 }
 
-__attribute__((flatten)) void parse_unusual(struct worker *worker, const struct snapshot *snapshot, unsigned place)
+static void parse_one(struct worker *worker, const struct snapshot *snapshot, unsigned place)
 {
 	struct packet *packet = &worker->burst.packets[place];
 	struct rte_mbuf *mbuf = worker->burst.mbufs[place];
@@ -103,13 +91,16 @@ __attribute__((flatten)) void parse_unusual(struct worker *worker, const struct 
 	struct dissection found;
 
 	dissect(mbuf, &found);
-	*packet = (struct packet){.match.service = SERVICE_NOT_OURS, .length = UINT16_MAX};
+	packet->match = (struct match){.service = SERVICE_NOT_OURS};
 	const bool sound = found.verdict == VERDICT_FORWARDED, has_flow = sound && found.legibility == LEGIBLE_PORTS;
-	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. */
-	if (!has_flow && found.legibility != LEGIBLE_NOTHING &&
-	    !is_for_a_service_address(&found, frame, snapshot->listens))
+	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. A later
+	 * fragment is asked this only if it finds no first to follow. */
+	if ((!sound || found.kind == PACKET_PING) && found.legibility != LEGIBLE_NOTHING &&
+	    !is_for_a_service_address(frame, found.flow.destination.family, found.flow.destination.bytes,
+				      snapshot->listens))
 		found.verdict = VERDICT_PASSED;
 	if (found.verdict != VERDICT_FORWARDED) {
+		*packet = (struct packet){.match = packet->match, .length = UINT16_MAX};
 		stop_packet(packet, found.verdict);
 		return;
 	}
@@ -127,6 +118,20 @@ __attribute__((flatten)) void parse_unusual(struct worker *worker, const struct 
 		admit_error(worker, snapshot, place, &found.flow);
 	else if (is_fragment(found.kind) && packet->notes.verdict != VERDICT_PASSED)
 		admit_fragment(worker, snapshot, place, &found);
+}
+
+__attribute__((flatten)) void parse_unusual(struct worker *worker, const struct snapshot *snapshot,
+					    const uint8_t *places, unsigned count)
+{
+	const struct burst *burst = &worker->burst;
+
+	for (unsigned i = 0; i < count; i++)
+		parse_one(worker, snapshot, places[i]);
+	/* Apart, as in so long a loop each fetch would wait alone for its page. */
+	for (unsigned i = 0; i < count; i++)
+		__builtin_prefetch(burst->packets[places[i]].bucket);
+	for (unsigned i = 0; i < burst->follower_count; i++)
+		fragments_prefetch(&worker->fragments, burst->followers[i].hash);
 }
 
 uint16_t sum_whole_packet(const struct packet *packet, const struct rte_mbuf *mbuf)
