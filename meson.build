@@ -22,7 +22,7 @@ subdir('bpf')
 subdir('dataplane')
 
 # halbach finds the others in its own folder, so they are built side by side, as they are installed.
-executable('halbach', halbach_sources, embedded['steer'], dependencies: [stored, libbpf], install: true)
+executable('halbach', halbach_sources, embedded['steer'], dependencies: [stored, netlink, libbpf], install: true)
 executable('halbach-control', control_sources, dependencies: control_needs, install: true)
 executable('halbach-dataplane', 'dataplane/main.c', dependencies: dataplane, install: true)
 

@@ -23,11 +23,12 @@ snapshot = declare_dependency(
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 
-network_needs = [config, netlink, event, maths]
+network_needs = [snapshot, netlink, event, maths]
 network = declare_dependency(
   link_with: static_library('network',
     'daemon/arp.c', 'daemon/arp_messages.c', 'daemon/arp_station.c', 'daemon/kernel_news.c', 'daemon/links.c',
     'daemon/neighbours.c', 'daemon/next_hops.c', 'daemon/next_hops_choice.c', 'daemon/next_hops_targets.c',
+    'daemon/served.c', 'daemon/service_routes.c',
     'daemon/own_addresses.c', 'daemon/routes.c', 'daemon/routes_answer.c',
     dependencies: network_needs),
   dependencies: network_needs)

@@ -13,9 +13,13 @@ declare -rA packages=(
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libssl-dev
 		libxxhash-dev libyaml-dev'
 	[test]='libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
-		curl ethtool iperf3 iproute2 iputils-ping procps util-linux'
+		curl ethtool iperf3 iproute2 iputils-ping procps util-linux
+		bird2 etcd-server keepalived'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
+
+# The lab starts these in its namespaces. Debian would also start them on the machine, now and at every boot.
+declare -rA daemons=([bird2]=bird [etcd-server]=etcd [keepalived]=keepalived)
 
 step() {
 	printf '\n== %s\n' "$*"
@@ -54,8 +58,11 @@ install_packages() {
 	fi
 	# One unreachable source fails the update, though the others may have all that is needed.
 	"${as_root[@]}" apt-get -q update || true
-	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 \
 		apt-get -q -y -o DPkg::Lock::Timeout=120 install --no-install-recommends "${missing[@]}"
+	for package in "${missing[@]}"; do
+		[[ -z ${daemons[$package]:-} ]] || "${as_root[@]}" /usr/sbin/update-rc.d "${daemons[$package]}" disable
+	done
 }
 
 # build NAME [MESON-OPTION]...: builds in build/NAME.

@@ -86,8 +86,11 @@ static void differences(const struct section *section, const void *before, const
 
 		char *first = value_text(key, before, WRITE_TO_SUMMARISE);
 		char *second = value_text(key, after, WRITE_TO_SUMMARISE);
+		const char *lasting = key->lasting_value;
+		const bool needs_restart =
+			key->needs_restart || (lasting && (!strcmp(first, lasting) || !strcmp(second, lasting)));
 
-		read(context, &(struct difference){key->name, first, second, key->needs_restart});
+		read(context, &(struct difference){key->name, first, second, needs_restart});
 		free(first);
 		free(second);
 	}

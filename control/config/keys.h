@@ -32,6 +32,7 @@ struct key {
 	const struct section *section; /* of the value, or of each of its items */
 	key_writer *write;	       /* only with a reader that is not from values.h */
 	bool needs_restart;	       /* a running balancer cannot take another value */
+	const char *lasting_value;     /* or only not change to or from this one */
 };
 
 #define FIELD(owner, member) .offset = offsetof(owner, member), .size = sizeof(__typeof__(((owner *)NULL)->member))

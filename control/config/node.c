@@ -84,7 +84,7 @@ static void write_arguments(struct writer *writer, const struct key *key, const 
 
 static const char *announce_word(unsigned index)
 {
-	return (const char *const[]){"off", "arp", NULL}[index];
+	return (const char *const[]){"off", "arp", "route", NULL}[index];
 }
 
 const char *announce_name(enum announce announce)
@@ -109,7 +109,9 @@ static const struct key keys[] = {
 	{"state", "the folder for what must survive a restart", read_path, FIELD(struct node, state),
 	 .preset = DEFAULT_STATE, .most = 1024, .write = write_text, .needs_restart = true},
 	{"announce", "how the network learns of the service addresses", read_word, FIELD(struct node, announce),
-	 .preset = "off", .words = announce_word},
+	 .preset = "off", .words = announce_word, .lasting_value = "route"},
+	{"standby", "whether to start with serve off, and so announce nothing", read_boolean,
+	 FIELD(struct node, standby), .preset = "false"},
 	{"eal", "further arguments for DPDK", read_arguments, .write = write_arguments, .needs_restart = true},
 	{0},
 };

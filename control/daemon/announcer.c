@@ -2,6 +2,7 @@
 
 #include "control/daemon/arp.h"
 #include "control/daemon/log.h"
+#include "control/daemon/service_routes.h"
 #include "control/memory.h"
 
 #include <stdlib.h>
@@ -9,6 +10,8 @@
 struct announcer {
 	struct event_base *loop;
 	struct arp *arp; /* only once it has been wanted */
+	struct service_routes *routes;
+	bool has_spoken;
 	uint64_t digest; /* of the situation that is announced, or 0 */
 	bool ready;
 };
@@ -34,54 +37,43 @@ const char *why_not_ready(const struct sight *sight)
 
 struct announcer *announcer_create(struct event_base *loop, const struct node *node, struct failure *failure)
 {
-	struct arp *arp = node->announce == ANNOUNCE_ARP ? arp_create(loop, node, failure) : NULL;
-
-	if (node->announce == ANNOUNCE_ARP && !arp)
-		return NULL;
-
 	struct announcer *announcer = allocate(1, sizeof(*announcer));
 
-	*announcer = (struct announcer){loop, arp};
+	announcer->loop = loop;
+	if ((node->announce == ANNOUNCE_ARP && !(announcer->arp = arp_create(loop, node, failure))) ||
+	    (node->announce == ANNOUNCE_ROUTE && !(announcer->routes = service_routes_create(loop, failure)))) {
+		free(announcer);
+		return NULL;
+	}
 	return announcer;
 }
 
-static void answer_for(struct arp *arp, const struct situation *situation)
+/* A control plane that has just started knows less than the last one did, whose routes must stand meanwhile. */
+static bool is_still_finding_out(const struct announcer *announcer, const struct sight *sight)
 {
-	const struct config *config = situation->config;
-	struct listen *listens = allocate(config->listen_count, sizeof(*listens));
-	size_t count = 0;
-
-	for (const struct service *service = config->services; service < config->services + config->service_count;
-	     service++) {
-		if (!service_forwards(service, situation->standings))
-			continue;
-		for (uint32_t i = 0; i < service->listen_count; i++)
-			if (service->listens[i].prefix_length)
-				listens[count++] = service->listens[i];
-	}
-	arp_answer_for(arp, listens, count);
-	free(listens);
+	return !announcer->has_spoken && !(sight->live && sight->live->started) && !*sight->refusal.text;
 }
 
 void announcer_follow(struct announcer *announcer, const struct sight *sight, bool serve)
 {
 	const char *hindrance = why_not_ready(sight);
 	const struct situation *situation = hindrance ? NULL : &sight->live->situation;
-	const bool wanted = situation && serve && situation->config->node.announce == ANNOUNCE_ARP;
+	const bool wanted = situation && serve && situation->config->node.announce != ANNOUNCE_OFF;
 	const uint64_t digest = wanted ? situation->digest : 0;
 	struct failure failure;
 
 	if (announcer->ready != !hindrance)
 		log_line("%s%s", hindrance ? "not ready: " : "ready", hindrance ? hindrance : "");
 	announcer->ready = !hindrance;
-	if (digest == announcer->digest)
+	if ((serve && is_still_finding_out(announcer, sight)) || (announcer->has_spoken && digest == announcer->digest))
 		return;
+	announcer->has_spoken = true;
 	announcer->digest = digest;
-	if (wanted && !announcer->arp &&
-	    !(announcer->arp = arp_create(announcer->loop, &situation->config->node, &failure)))
+	if (announcer->routes)
+		service_routes_keep(announcer->routes, wanted ? served_in(situation) : (struct served){0});
+	else if (wanted && !announcer->arp &&
+		 !(announcer->arp = arp_create(announcer->loop, &situation->config->node, &failure)))
 		log_line("cannot announce: %s", failure.text);
-	else if (wanted)
-		answer_for(announcer->arp, situation);
 	else if (announcer->arp)
-		arp_answer_for(announcer->arp, NULL, 0);
+		arp_answer_for(announcer->arp, wanted ? served_in(situation) : (struct served){0});
 }

@@ -14,17 +14,6 @@ enum {
 	PAUSE_MICROSECONDS = 50000,
 };
 
-struct prefix {
-	struct address address;
-	uint8_t length;
-	uint8_t announcements_owed;
-};
-
-struct prefixes {
-	struct prefix *items; /* in order, and none twice */
-	size_t count;
-};
-
 struct arp {
 	struct event_base *loop;
 	struct kernel_news *news;
@@ -36,22 +25,9 @@ struct arp {
 	struct own_addresses own;
 	struct arp_station **stations; /* one for each link of ours that is up */
 	size_t station_count;
-	struct prefixes served;
+	struct served served;
 	size_t round_place;
 };
-
-static int compare(const void *first, const void *second)
-{
-	const struct prefix *a = first;
-	const struct prefix *b = second;
-
-	return a->length != b->length ? a->length - b->length : address_compare(&a->address, &b->address);
-}
-
-static const struct prefix *find(const struct prefixes *prefixes, const struct prefix *prefix)
-{
-	return prefixes->count ? bsearch(prefix, prefixes->items, prefixes->count, sizeof(*prefix), compare) : NULL;
-}
 
 static bool is_served(void *context, const struct address *address)
 {
@@ -60,20 +36,20 @@ static bool is_served(void *context, const struct address *address)
 	if (address_is_group(address) || own_addresses_have(&arp->own, address))
 		return false;
 	for (unsigned length = 8 * address_size(address->family); length; length--)
-		if (find(&arp->served, &(struct prefix){address_prefix(*address, length), length}))
+		if (served_find(&arp->served, &(struct served_prefix){address_prefix(*address, length), length}))
 			return true;
 	return false;
 }
 
 /* How many of its addresses are announced: all or none. */
-static unsigned announced_count(const struct prefix *prefix)
+static unsigned announced_count(const struct served_prefix *prefix)
 {
 	const unsigned bits = 8 * address_size(prefix->address.family) - prefix->length;
 
 	return bits <= MOST_ANNOUNCED_BITS ? 1U << bits : 0;
 }
 
-static struct address address_within(const struct prefix *prefix, unsigned number)
+static struct address address_within(const struct served_prefix *prefix, unsigned number)
 {
 	struct address address = prefix->address;
 
@@ -81,7 +57,7 @@ static struct address address_within(const struct prefix *prefix, unsigned numbe
 	return address;
 }
 
-static void set_member(const struct arp *arp, const struct prefix *prefix, bool member)
+static void set_member(const struct arp *arp, const struct served_prefix *prefix, bool member)
 {
 	for (unsigned number = 0; prefix->address.family == IPV6 && number < announced_count(prefix); number++) {
 		const struct address address = address_within(prefix, number);
@@ -91,7 +67,7 @@ static void set_member(const struct arp *arp, const struct prefix *prefix, bool 
 	}
 }
 
-static void announce_prefix(const struct arp *arp, const struct prefix *prefix)
+static void announce_prefix(const struct arp *arp, const struct served_prefix *prefix)
 {
 	for (unsigned number = 0; number < announced_count(prefix); number++) {
 		const struct address address = address_within(prefix, number);
@@ -108,7 +84,7 @@ static void announce_slice(evutil_socket_t unused, short what, void *context)
 
 	(void)unused, (void)what;
 	while (arp->round_place < arp->served.count && announced < ADDRESSES_A_TURN) {
-		struct prefix *prefix = &arp->served.items[arp->round_place++];
+		struct served_prefix *prefix = &arp->served.items[arp->round_place++];
 
 		if (!prefix->announcements_owed)
 			continue;
@@ -126,7 +102,7 @@ static void announce_slice(evutil_socket_t unused, short what, void *context)
 			event_add(arp->announcing, &(struct timeval){.tv_sec = 1});
 }
 
-static void introduce(struct arp *arp, struct prefix *prefix)
+static void introduce(struct arp *arp, struct served_prefix *prefix)
 {
 	set_member(arp, prefix, true);
 	prefix->announcements_owed = ANNOUNCEMENTS;
@@ -260,33 +236,20 @@ void arp_free(struct arp *arp)
 	free(arp);
 }
 
-static struct prefixes prefixes_of(const struct listen *listens, size_t count)
+void arp_answer_for(struct arp *arp, struct served served)
 {
-	struct prefixes prefixes = {allocate(count, sizeof(struct prefix))};
-
-	for (size_t i = 0; i < count; i++)
-		prefixes.items[i] = (struct prefix){listens[i].address, listens[i].prefix_length};
-	qsort(prefixes.items, count, sizeof(struct prefix), compare);
-	for (size_t i = 0; i < count; i++)
-		if (!i || compare(&prefixes.items[prefixes.count - 1], &prefixes.items[i]))
-			prefixes.items[prefixes.count++] = prefixes.items[i];
-	return prefixes;
-}
-
-void arp_answer_for(struct arp *arp, const struct listen *listens, size_t count)
-{
-	const struct prefixes before = arp->served;
+	const struct served before = arp->served;
 	bool any_left = false;
 
-	arp->served = prefixes_of(listens, count);
+	arp->served = served;
 	for (size_t i = 0; i < before.count; i++)
-		if (!find(&arp->served, &before.items[i])) {
+		if (!served_find(&arp->served, &before.items[i])) {
 			set_member(arp, &before.items[i], false);
 			any_left = true;
 		}
 	for (size_t i = 0; i < arp->served.count; i++) {
-		struct prefix *prefix = &arp->served.items[i];
-		const struct prefix *known = find(&before, prefix);
+		struct served_prefix *prefix = &arp->served.items[i];
+		const struct served_prefix *known = served_find(&before, prefix);
 
 		if (!known) {
 			introduce(arp, prefix);

@@ -2,7 +2,7 @@
  * the event loop's thread. */
 #pragma once
 
-#include "control/config/config.h"
+#include "control/daemon/served.h"
 #include "dataplane/contract/failure.h"
 
 #include <event2/event.h>
@@ -12,6 +12,6 @@ struct arp;
 struct arp *arp_create(struct event_base *loop, const struct node *node, struct failure *failure);
 void arp_free(struct arp *arp);
 
-/* Answers for the addresses of these listens from now on, and for no others. Those that are new are announced unasked,
- * so that neighbours drop what they had cached. The listens may repeat, and none is a /0; they are copied. */
-void arp_answer_for(struct arp *arp, const struct listen *listens, size_t count);
+/* Answers for these addresses, which it takes over, and for no others. Those that are new are announced unasked, so
+ * that neighbours drop what they had cached. */
+void arp_answer_for(struct arp *arp, struct served served);

@@ -135,8 +135,14 @@ struct startup startup_orders(const char *path, const char *folder)
 		log_line("%s", failure.text);
 		return startup;
 	}
-	if (!startup.orders)
+	if (!startup.orders) {
 		startup = choose(path, true);
+		/* Whatever it was told before it stopped, its partner has taken over since. */
+		if (startup.orders && startup.orders->serve && orders_config(startup.orders)->node.standby) {
+			startup.orders->serve = false;
+			startup.unstored = true;
+		}
+	}
 	/* This is not stored, as every later start would come to the same. */
 	if (startup.orders && startup.orders->confirm_by && startup.orders->confirm_by <= wall_time()) {
 		log_line("the last change was not confirmed in time, and is undone");

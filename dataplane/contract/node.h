@@ -39,10 +39,16 @@ static inline bool failed_in_port(struct failure *failure, const struct port_set
 	return failed_in(failure, name);
 }
 
+/* One for each worker, in a memory file. A count that stands still shows a worker that hangs. */
+struct pulse {
+	_Alignas(64) uint64_t laps;
+};
+
 struct node_setup {
 	int32_t listener; /* where the control plane connects */
 	int32_t steering; /* the XDP programs' map of prefixes, or -1 if there are none */
 	int32_t unheard;  /* and their count of packets that no data plane took */
+	int32_t pulses;	  /* or -1 if nobody watches them */
 	uint32_t flows;
 	uint32_t worker_count;
 	uint32_t port_count;

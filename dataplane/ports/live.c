@@ -12,6 +12,7 @@ struct live {
 	struct fabric fabric;
 	struct tap_thread taps;
 	uint64_t steered; /* a hash of the listens that the XDP programs know */
+	struct pulse *pulses;
 	struct poller pollers[MAX_WORKERS];
 };
 
@@ -71,6 +72,12 @@ struct live *live_open(const struct node_setup *setup, bool verbose, struct fail
 		return NULL;
 	}
 	live.setup = *setup;
+	live.pulses = mmap(NULL, MAX_WORKERS * sizeof(struct pulse), PROT_READ | PROT_WRITE,
+			   MAP_SHARED | (setup->pulses < 0 ? MAP_ANONYMOUS : 0), setup->pulses, 0);
+	if (live.pulses == MAP_FAILED) {
+		failure_set(failure, "cannot map the workers' pulses: %m");
+		return NULL;
+	}
 	if (!verbose)
 		eal_hush();
 	const bool started = eal_start(&live.setup, pools_estimate_bytes(setup), failure) &&
@@ -118,7 +125,8 @@ void live_follow_snapshot(struct live *live)
 	if (!live->fabric.running) {
 		live->fabric.running = true;
 		for (unsigned i = 0; i < live->setup.worker_count; i++) {
-			live->pollers[i] = (struct poller){&live->fabric, live->fabric.engine->workers[i]};
+			live->pollers[i] =
+				(struct poller){&live->fabric, live->fabric.engine->workers[i], &live->pulses[i]};
 			rte_eal_remote_launch(poller_run, &live->pollers[i], i + 1);
 		}
 	}

@@ -133,6 +133,7 @@ int poller_run(void *context)
 	prctl(PR_SET_TIMERSLACK, 1000);
 	engine_enter(poller->fabric->engine, poller->worker);
 	while (__atomic_load_n(&poller->fabric->running, __ATOMIC_RELAXED)) {
+		__atomic_store_n(&poller->pulse->laps, poller->pulse->laps + 1, __ATOMIC_RELAXED);
 		if (poll_all(poller))
 			idle_since = 0;
 		else if (!idle_since)

@@ -24,6 +24,7 @@ struct backlog {
 struct poller {
 	struct fabric *fabric;
 	struct worker *worker;
+	struct pulse *pulse;
 	struct backlog from_workers[MAX_PORTS], from_kernel[MAX_PORTS];
 };
 

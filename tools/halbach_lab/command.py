@@ -28,6 +28,7 @@ LAYOUT_HELP = {
     "backends_behind_router": "put the backends on a network of their own",
     "client_on_lan": "put the client and the service addresses on the balancers' LAN",
     "virtual_device": "use DPDK's net_af_packet driver and a TAP device instead of AF_XDP",
+    "bgp": "announce the service addresses to the router with BIRD",
 }
 
 

@@ -102,6 +102,12 @@ class Host:
         self.processes.append(Process(self.command(*command), self.environment, log))
         return self.processes[-1]
 
+    def kill_all(self) -> None:
+        """All that the lab has started here."""
+        end_processes(self.environment[MARK], [self.namespace], signal.SIGKILL)
+        for process in self.processes:
+            process.wait()
+
     def ip(self, *lines: str) -> None:
         """Each line is a command of ip(8)."""
         run("ip", "-netns", self.namespace, "-batch", "-", stdin="\n".join(lines))
@@ -157,9 +163,7 @@ def started_by(lab: str, namespaces: list[str]) -> list[int]:
     return found
 
 
-def clear_away(lab: str) -> None:
-    namespaces = [path.name for path in NAMESPACES.glob(f"{lab}-*")]
-    ending = signal.SIGTERM
+def end_processes(lab: str, namespaces: list[str], ending: signal.Signals) -> None:
     # Again and again, as a supervisor may have replaced a child meanwhile.
     while processes := started_by(lab, namespaces):
         deadline = time.monotonic() + 5
@@ -172,6 +176,11 @@ def clear_away(lab: str) -> None:
             exited.poll(1000 * max(0, deadline - time.monotonic()))
             os.close(process)
         ending = signal.SIGKILL
+
+
+def clear_away(lab: str) -> None:
+    namespaces = [path.name for path in NAMESPACES.glob(f"{lab}-*")]
+    end_processes(lab, namespaces, signal.SIGTERM)
     for namespace in namespaces:
         run("ip", "netns", "delete", namespace)
     shutil.rmtree(LABS / lab)

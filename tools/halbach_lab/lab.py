@@ -15,7 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from halbach_lab.hosts import Host, Process, Site
+from halbach_lab import bgp
+from halbach_lab.hosts import Host, Process, Site, wait_for
 from halbach_lab.network import FAR, LAN, SECOND_LAN, Layout, Network
 
 SERVER = Path(__file__).with_name("server.py")
@@ -39,6 +40,9 @@ class Lab(Network):
         super().__init__(site, layout)
         for balancer in self.balancers:
             balancer.environment["HALBACH_SOCKET"] = str(balancer.folder / "control.sock")
+        self._companions: dict[Host, Process] = {}  # what runs on a balancer beside Halbach
+        if layout.bgp:
+            bgp.start_on_router(self.router, self.balancers)
 
     def url(self, path: str = "/", version: int = 4) -> str:
         return f"http://{bracketed(self.service[version])}{path}"
@@ -65,6 +69,8 @@ class Lab(Network):
                 "state": str(balancer.folder / "state")}
         if self.layout.client_on_lan:
             node["announce"] = "arp"
+        if self.layout.bgp:
+            node["announce"] = "route"
         web = {"listen": [f"any://{bracketed(address)}" for address in self.service.values()],
                "backends": [{"name": backend.name, "address": backend.address[version]} for backend in self.backends]}
         return {"hash_key": "a key for the lab, and no secret", "node": node, "services": {"web": {**web, **service}}}
@@ -77,10 +83,29 @@ class Lab(Network):
     def start_balancer(self, balancer: Host, configuration: Settings | None = None) -> Process:
         """Returns once it is ready. balancer.run("halbach", ...) then speaks to it."""
         path = self.write_configuration(balancer, configuration or self.configuration(balancer))
+        self.router.ip(*(f"link set {port} up" for port in balancer.router_ports))
+        if self.layout.bgp and balancer not in self._companions:
+            self._companions[balancer] = bgp.start_on_balancer(balancer)
         process = balancer.start("halbach", "run", "-c", path)
         process.wait_until(lambda: balancer.run("halbach", "status", status=None).returncode == 0,
                            "'halbach status' to succeed")
         return process
+
+    def kill_balancer(self, balancer: Host) -> None:
+        """As a power cut would: it tells nobody. start_balancer() brings it back, with its stored state."""
+        self.router.ip(*(f"link set {port} down" for port in balancer.router_ports))
+        balancer.kill_all()
+        self._companions.pop(balancer, None)
+
+    def routed(self, version: int = 4) -> list[Host]:
+        """The balancers that the router spreads the service address over."""
+        gateways = bgp.gateways(self.router, version, self.service[version])
+        return [balancer for balancer in self.balancers if balancer.address[version] in gateways]
+
+    def await_routes(self, balancers: list[Host]) -> None:
+        """Returns once the router spreads both service addresses over exactly these."""
+        wait_for(lambda: all(set(self.routed(version)) == set(balancers) for version in self.service),
+                 f"routes by {[balancer.name for balancer in balancers]}")
 
 
 @contextlib.contextmanager

@@ -51,6 +51,7 @@ class Layout:
     backends_behind_router: bool = False
     client_on_lan: bool = False  # and the service addresses too, so that they need announce: arp
     virtual_device: bool = False  # ports are net_af_packet devices, and a balancer's addresses are on TAP devices
+    bgp: bool = False  # BIRD on the router and the balancers, and announce: route, in place of fixed routes
 
 
 def tap_name(port: int) -> str:
@@ -69,6 +70,8 @@ class Network:
     def __init__(self, site: Site, layout: Layout) -> None:
         if not (1 <= layout.balancers <= MOST_BALANCERS and 0 <= layout.backends <= MOST_BACKENDS):
             raise LabError(f"a lab has 1 to {MOST_BALANCERS} balancers and up to {MOST_BACKENDS} backends")
+        if layout.bgp and (layout.client_on_lan or layout.second_uplink):
+            raise LabError("a lab with BGP has its client behind the router, and one uplink for each balancer")
         self.site, self.layout = site, layout
         self.service = LAN.addresses(LAN_SERVICE) if layout.client_on_lan else ROUTED_SERVICE
         self.uplinks = [LAN, SECOND_LAN] if layout.second_uplink else [LAN]
@@ -81,7 +84,7 @@ class Network:
         self._connect(self.client, *(([LAN], LAN_CLIENT) if layout.client_on_lan else ([OUTSIDE], CLIENT)))
         self.balancers = [self._add_balancer(index) for index in range(layout.balancers)]
         self.backends = [self._add_backend(index) for index in range(layout.backends)]
-        if not layout.client_on_lan:
+        if not layout.client_on_lan and not layout.bgp:
             self.route_service(self.balancers)
         for host in site.hosts:
             wait_for(lambda: self._links_are_up(host), f"the links of {host.name}")

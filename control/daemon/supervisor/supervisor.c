@@ -1,5 +1,6 @@
 #include "control/daemon/supervisor/supervisor.h"
 
+#include "control/daemon/supervisor/beacon.h"
 #include "control/daemon/supervisor/listeners.h"
 #include "control/daemon/supervisor/ports.h"
 #include "control/programs.h"
@@ -15,6 +16,9 @@
 /* In seconds. A process is restarted at once, unless it has died this many times in a row before it was steady. */
 enum { STEADY = 2, QUICK_RESTARTS = 5, RESTART_DELAY = 1, LONGEST_START = 120, LONGEST_STOP = 5 };
 
+/* For how many seconds packets are still forwarded once the routes are withdrawn, so that routers can follow. */
+enum { LINGERING = 2 };
+
 struct child {
 	const char *name;
 	pid_t process; /* 0 while there is none */
@@ -28,6 +32,7 @@ struct supervisor {
 	const struct supervision *supervision;
 	struct listeners listeners;
 	struct node_setup setup;
+	struct beacon beacon;
 	struct channel channel; /* to the data plane, which ends when it closes */
 	struct child dataplane, control;
 	sigset_t signals;
@@ -68,11 +73,13 @@ static bool prepare(struct supervisor *supervisor, struct failure *failure)
 	struct node_setup *setup = &supervisor->setup;
 
 	setup->listener = supervisor->listeners.dataplane;
+	setup->pulses = -1;
 	setup->flows = node->flows;
 	snprintf(setup->files, sizeof(setup->files), "%s", supervisor->listeners.path);
 	for (; setup->eal_count < node->eal_count; setup->eal_count++)
 		snprintf(setup->eal[setup->eal_count], sizeof(*setup->eal), "%s", node->eal[setup->eal_count]);
-	return choose_cores(node, setup, failure) && ports_prepare(node, setup, failure);
+	return choose_cores(node, setup, failure) && ports_prepare(node, setup, failure) &&
+	       (node->announce != ANNOUNCE_ROUTE || beacon_open(&supervisor->beacon, setup, failure));
 }
 
 static void note_start(struct child *child, pid_t process)
@@ -86,13 +93,13 @@ static void note_start(struct child *child, pid_t process)
 static bool start_dataplane(struct supervisor *supervisor, struct failure *failure)
 {
 	const struct node_setup *setup = &supervisor->setup;
-	int files[3 + MAX_PORTS] = {setup->listener, setup->steering, setup->unheard};
+	int files[4 + MAX_PORTS] = {setup->listener, setup->steering, setup->unheard, setup->pulses};
 	struct channel *channel = &supervisor->channel;
 
 	for (unsigned i = 0; i < setup->port_count; i++)
-		files[3 + i] = setup->ports[i].tap;
+		files[4 + i] = setup->ports[i].tap;
 	channel_close(channel);
-	const struct launch launch = {.files = files, .file_count = 3 + setup->port_count, .apart = true};
+	const struct launch launch = {.files = files, .file_count = 4 + setup->port_count, .apart = true};
 	note_start(&supervisor->dataplane,
 		   start_dataplane_program(launch, supervisor->supervision->verbose, &channel->socket, failure));
 	if (!supervisor->dataplane.process)
@@ -150,12 +157,13 @@ static bool is_due(const struct child *child)
 
 static bool watch(struct supervisor *supervisor)
 {
-	const struct timespec pause = {.tv_nsec = 100000000};
+	const struct timespec pause = {.tv_nsec = BEACON_TICK_MILLISECONDS * 1000000};
 	struct failure failure;
 
 	for (;;) {
-		const bool both = supervisor->dataplane.process && supervisor->control.process;
-		const int signal = sigtimedwait(&supervisor->signals, NULL, both ? NULL : &pause);
+		const bool at_rest =
+			supervisor->dataplane.process && supervisor->control.process && !supervisor->beacon.open;
+		const int signal = sigtimedwait(&supervisor->signals, NULL, at_rest ? NULL : &pause);
 
 		if (signal == SIGTERM || signal == SIGINT)
 			return true;
@@ -163,6 +171,10 @@ static bool watch(struct supervisor *supervisor)
 			kill(supervisor->control.process, SIGHUP);
 		if (!reap(&supervisor->dataplane) || !reap(&supervisor->control))
 			return false;
+		if (!supervisor->dataplane.process)
+			beacon_note_death(&supervisor->beacon);
+		else if (signal < 0)
+			beacon_tick(&supervisor->beacon);
 		if (is_due(&supervisor->control) && !start_control(supervisor, &failure))
 			warnx("%s; trying again", failure.text);
 		if (is_due(&supervisor->dataplane) && !start_dataplane(supervisor, &failure))
@@ -178,9 +190,24 @@ static void await_end(const struct child *child)
 			kill(child->process, SIGKILL);
 }
 
-/* The control plane first, so that what it announces is withdrawn while packets are still forwarded. */
+/* A second signal to stop cuts the wait short. */
+static void withdraw(struct supervisor *supervisor)
+{
+	const bool was_lit = supervisor->beacon.lit;
+
+	beacon_close(&supervisor->beacon);
+	if (!was_lit)
+		return;
+	warnx("the routes are withdrawn; stopping in %d s", LINGERING);
+	sigdelset(&supervisor->signals, SIGHUP);
+	sigdelset(&supervisor->signals, SIGCHLD);
+	sigtimedwait(&supervisor->signals, NULL, &(struct timespec){LINGERING});
+}
+
+/* The data plane last, so that what is announced is withdrawn while packets are still forwarded. */
 static void stop(struct supervisor *supervisor)
 {
+	withdraw(supervisor);
 	if (supervisor->control.process)
 		kill(supervisor->control.process, SIGTERM);
 	await_end(&supervisor->control);
