@@ -77,7 +77,7 @@ static int configure(const struct port *port, uint16_t device, unsigned queue_co
 
 static bool start_device(const struct port *port, uint16_t device, struct failure *failure)
 {
-	uint16_t receive_size = QUEUE_SIZE, send_size = QUEUE_SIZE;
+	uint16_t receive_size = port->queue_size, send_size = port->queue_size;
 	unsigned queue_count = 0;
 
 	for (unsigned i = 0; i < port->queue_count; i++)

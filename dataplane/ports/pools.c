@@ -3,18 +3,32 @@
 #include <rte_errno.h>
 
 enum {
+	QUEUE_SIZE = 2048,
+	USUAL_VIRTUAL_QUEUES = 4,
 	RING_SIZE = 1024,
 	CACHE_SIZE = RTE_MEMPOOL_CACHE_MAX_SIZE,
 	/* What AF_XDP keeps in front of each frame, besides DPDK's headroom; then Ethernet, two tags and a CRC. */
 	FRAME_OVERHEAD = 256 + RTE_ETHER_HDR_LEN + 2 * sizeof(struct rte_vlan_hdr) + RTE_ETHER_CRC_LEN,
+	OBJECT_OVERHEAD = 512,
 	DPDK_OWN_BYTES = 16 << 20,
 };
 
+/* Memory is reserved before a virtual device can say how many queues it has. If it has more, each is shorter. */
+static unsigned full_queues(const struct port_setup *port, const struct node_setup *setup)
+{
+	if (port->kind == PORT_KERNEL)
+		return port->queue_count;
+	return RTE_MAX(setup->worker_count, port->kind == PORT_VIRTUAL ? USUAL_VIRTUAL_QUEUES : 1u);
+}
+
 /* Any port's mbufs can end up waiting in any other's queues, so one count serves for every pool. */
-static unsigned mbufs_needed(unsigned queue_count, const struct node_setup *setup)
+static unsigned mbufs_needed(const struct node_setup *setup)
 {
 	const unsigned rings = setup->worker_count + 2 * setup->port_count + 1;
+	unsigned queue_count = 0;
 
+	for (unsigned i = 0; i < setup->port_count; i++)
+		queue_count += full_queues(&setup->ports[i], setup);
 	return queue_count * 2 * QUEUE_SIZE + rings * (RING_SIZE + BURST_SIZE) +
 	       (setup->worker_count + 1) * 2 * CACHE_SIZE + setup->worker_count * WAITING_ROOM;
 }
@@ -32,14 +46,7 @@ static unsigned buffer_size(const struct node_setup *setup)
 
 size_t pools_estimate_bytes(const struct node_setup *setup)
 {
-	enum { USUAL_VIRTUAL_QUEUES = 4, OBJECT_OVERHEAD = 512 };
-	unsigned queue_count = 0;
-
-	for (const struct port_setup *port = setup->ports; port < setup->ports + setup->port_count; port++)
-		queue_count += port->kind == PORT_KERNEL ? port->queue_count
-			       : port->kind == PORT_PCI	 ? setup->worker_count
-							 : RTE_MAX(setup->worker_count, (unsigned)USUAL_VIRTUAL_QUEUES);
-	return DPDK_OWN_BYTES + (size_t)mbufs_needed(queue_count, setup) * (buffer_size(setup) + OBJECT_OVERHEAD);
+	return DPDK_OWN_BYTES + (size_t)mbufs_needed(setup) * (buffer_size(setup) + OBJECT_OVERHEAD);
 }
 
 /* Only a device that DPDK drives itself needs buffers that keep within a page. Without that need they lie one after the
@@ -83,12 +90,12 @@ static bool create_ring(struct rte_ring **ring, struct failure *failure)
 
 bool pools_create(struct fabric *fabric, const struct node_setup *setup, struct failure *failure)
 {
-	unsigned queue_count = 0;
+	const unsigned count = mbufs_needed(setup);
 
-	for (unsigned i = 0; i < fabric->port_count; i++)
-		queue_count += fabric->ports[i].queue_count;
-	const unsigned count = mbufs_needed(queue_count, setup);
 	for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++) {
+		port->queue_size =
+			RTE_MIN(rte_align32prevpow2(QUEUE_SIZE * full_queues(port->setup, setup) / port->queue_count),
+				(unsigned)QUEUE_SIZE);
 		port->pool = create_pool(setup, count, node_of_port(port));
 		if (!port->pool)
 			return failed(

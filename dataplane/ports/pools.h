@@ -6,5 +6,5 @@
 /* At most what DPDK will be asked for. It is needed before the ports can say how many queues they have. */
 size_t pools_estimate_bytes(const struct node_setup *setup);
 
-/* Gives each port the pool of its NUMA node, and makes the rings that the fabric needs. */
+/* Gives each port the pool of its NUMA node and the size of its queues, and makes the rings that the fabric needs. */
 bool pools_create(struct fabric *fabric, const struct node_setup *setup, struct failure *failure);

@@ -9,8 +9,6 @@
 
 #include <rte_ethdev.h>
 
-enum { QUEUE_SIZE = 2048 };
-
 struct queue {
 	uint16_t device;
 	uint16_t number;
@@ -22,7 +20,7 @@ struct port {
 	struct ether_addr mac;
 	unsigned device_count;
 	uint16_t devices[RTE_MAX_ETHPORTS];
-	unsigned queue_count;
+	unsigned queue_count, queue_size;
 	struct queue queues[STEERING_MOST_QUEUES];
 	/* Equal for ports that put each flow on the same queue; 0 if this one gives no such promise. */
 	uint64_t spreading;
