@@ -22,9 +22,11 @@ subdir('bpf')
 subdir('dataplane')
 
 # halbach finds the others in its own folder, so they are built side by side, as they are installed.
-executable('halbach', halbach_sources, embedded['steer'], dependencies: [stored, libbpf], install: true)
+halbach_needs = [stored, network, libbpf]
+halbach = executable('halbach', halbach_sources, embedded['steer'], dependencies: halbach_needs, install: true)
 executable('halbach-control', control_sources, dependencies: control_needs, install: true)
 executable('halbach-dataplane', 'dataplane/main.c', dependencies: dataplane, install: true)
 
 subdir('tests')
 subdir('tools/bench')
+subdir('tools/packaging')

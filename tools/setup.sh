@@ -12,8 +12,10 @@ declare -rA packages=(
 	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libssl-dev
 		libxxhash-dev libyaml-dev'
-	[test]='libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
+	[test]='bash-completion man-db python3-jsonschema systemd zsh
+		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
 		curl ethtool iperf3 iproute2 iputils-ping procps util-linux'
+	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
 

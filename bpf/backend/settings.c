@@ -136,16 +136,19 @@ static void read_key(struct reader *reader, const struct key *key, const struct 
 	}
 }
 
-static void read_root(struct settings *settings, const struct value *root, struct report *report)
+const struct section *settings_section(void)
 {
-	struct key keys[SETTING_COUNT + 1] = {0};
-	const struct section section = {"a backend's file", keys};
-	struct reader reader = {.report = report};
-	struct given given;
+	static struct key keys[SETTING_COUNT + 1];
+	static const struct section section = {"a backend's file", keys};
 
 	for (size_t i = 0; i < SETTING_COUNT; i++)
-		keys[i] = (struct key){table[i].key, table[i].option->help, read_key, i, .example = table[i].example};
-	read_mapping(&reader, &section, root, settings, &given);
+		keys[i] = (struct key){table[i].key,
+				       table[i].option->help,
+				       read_key,
+				       i,
+				       .example = table[i].example,
+				       .several = table[i].option->repeats};
+	return &section;
 }
 
 static int read_file(struct settings *settings, const char *path)
@@ -159,7 +162,8 @@ static int read_file(struct settings *settings, const char *path)
 	if (!text)
 		return refuse("cannot read %s: %m", path);
 	if (document_parse(&document, text, length, &report))
-		read_root(settings, &document.root, &report);
+		read_mapping(&(struct reader){.report = &report}, settings_section(), &document.root, settings,
+			     &(struct given){0});
 	document_free(&document);
 	free(text);
 	report_finish(&report, &mistakes);

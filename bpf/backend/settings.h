@@ -19,6 +19,9 @@ struct settings {
 extern const struct command_option config_option, device_option, address_option, from_option, gue_port_option,
 	mss_option;
 
+/* The keys of a file. */
+const struct section *settings_section(void);
+
 /* Returns an exit status, and has said why if that is not 0. Free the settings either way. */
 int settings_read(struct settings *settings, const struct invocation *invocation);
 void settings_free(struct settings *settings);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+const struct command_option help_option = {"help", 'h', NULL, "print this help"};
+
 void print_program_help(FILE *stream, const struct program *program)
 {
 	fprintf(stream, "%s\n\nUsage: %s COMMAND [OPTION]...\n\nCommands:\n", program->summary, program->name);
@@ -38,7 +40,7 @@ void print_command_help(const struct program *program, const struct command *com
 	puts("\nOptions:");
 	for (const struct command_option *const *option = command->options; *option; option++)
 		print_option(*option);
-	print_option(&(struct command_option){"help", 'h', NULL, "print this help"});
+	print_option(&help_option);
 	puts("\nExamples:");
 	for (const char *line = command->examples; *line; line = strchr(line, '\n') + 1)
 		printf("  %.*s\n", (int)strcspn(line, "\n"), line);

@@ -14,6 +14,9 @@ struct command_option {
 	bool repeats;
 };
 
+/* Every command takes it. */
+extern const struct command_option help_option;
+
 struct invocation;
 
 struct command {

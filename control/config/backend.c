@@ -49,7 +49,7 @@ static void write_name(struct writer *writer, const struct key *key, const void 
 
 static const struct key keys[] = {
 	{"address", "the IP address that its tunnel ends at", read_address, FIELD(struct backend, address),
-	 .example = "198.51.100.1", .write = write_address},
+	 .example = "198.51.100.1", .write = write_address, .pattern = ADDRESS_PATTERN},
 	{"name", "what decides its slots and names it in commands; by default, the address", read_name,
 	 FIELD(struct backend, name), .write = write_name},
 	{"weight", "its share of new flows, relative to the others", read_number, FIELD(struct backend, weight),
@@ -58,13 +58,14 @@ static const struct key keys[] = {
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
 	{"group", "the group that it is chosen within, under two-level", read_name,
 	 FIELD(struct backend, placement.group)},
-	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges},
+	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges,
+	 .pattern = RANGE_PATTERN, .several = true},
 	{"capacity", "how many packets a second it can take, for 'halbach plan'", read_number,
 	 FIELD(struct backend, capacity), .least = 1, .most = UINT32_MAX, .write = write_capacity},
 	{"mac", "where l2 sends its packets; by default, what its address resolves to", read_mac,
 	 FIELD(struct backend, mac)},
 	{"server_id", "what names it in QUIC-LB's connection IDs", read_server_id, FIELD(struct backend, server_id),
-	 .write = write_server_id},
+	 .write = write_server_id, .pattern = BYTES_PATTERN},
 	{0},
 };
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "control/config/notation.h"
+#include "control/config/patterns.h"
 #include "control/config/reader.h"
 
 struct key;
@@ -32,6 +33,9 @@ struct key {
 	const struct section *section; /* of the value, or of each of its items */
 	key_writer *write;	       /* only with a reader that is not from values.h */
 	bool needs_restart;	       /* a running balancer cannot take another value */
+	/* For the schema and the man page, and only with a reader that is not from values.h. */
+	const char *pattern; /* of one value, from patterns.h; NULL for any text */
+	bool several;	     /* it takes one value or a list */
 };
 
 #define FIELD(owner, member) .offset = offsetof(owner, member), .size = sizeof(__typeof__(((owner *)NULL)->member))

@@ -94,10 +94,11 @@ const char *announce_name(enum announce announce)
 
 static const struct key keys[] = {
 	{"ports", "kernel interfaces, PCI addresses or DPDK virtual devices", read_ports, .write = write_ports,
-	 .needs_restart = true},
-	{"cores", "the cores to forward on, one worker each", read_cores, .write = write_cores, .needs_restart = true},
+	 .needs_restart = true, .several = true},
+	{"cores", "the cores to forward on, one worker each", read_cores, .write = write_cores, .needs_restart = true,
+	 .pattern = RANGE_PATTERN "(," RANGE_PATTERN ")*", .several = true},
 	{"source", "the source address of the tunnels, at most one of each family", read_sources,
-	 FIELD(struct node, source), .write = write_sources},
+	 FIELD(struct node, source), .write = write_sources, .pattern = ADDRESS_PATTERN, .several = true},
 	{"gateway_mac", "the next hop to every backend, where the kernel cannot resolve it", read_mac,
 	 FIELD(struct node, gateway_mac)},
 	{"mtu", "the longest IP packet to send, if less than the ports take", read_optional_number,
@@ -110,7 +111,8 @@ static const struct key keys[] = {
 	 .preset = DEFAULT_STATE, .most = 1024, .write = write_text, .needs_restart = true},
 	{"announce", "how the network learns of the service addresses", read_word, FIELD(struct node, announce),
 	 .preset = "off", .words = announce_word},
-	{"eal", "further arguments for DPDK", read_arguments, .write = write_arguments, .needs_restart = true},
+	{"eal", "further arguments for DPDK", read_arguments, .write = write_arguments, .needs_restart = true,
+	 .several = true},
 	{0},
 };
 
