@@ -20,6 +20,7 @@ snapshot = declare_dependency(
   link_with: static_library('snapshot',
     'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
+    'history/era.c', 'snapshot/earlier.c',
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 
@@ -38,12 +39,14 @@ stored = declare_dependency(
     'daemon/differences.c', 'daemon/guards.c', 'daemon/lineage.c', 'daemon/log.c', 'daemon/orders.c',
     'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
+    'history/forgetting.c', 'history/history.c', 'history/history_file.c',
     dependencies: snapshot),
   dependencies: [snapshot, maths])
 
 control_needs = [stored, network, threads, dependency('libevent_pthreads')]
 control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
+  'daemon/chronicle.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')

@@ -36,6 +36,9 @@ static bool find_parts(const char *bytes, size_t size, struct contents *found)
 		find_part(&file, head->backends, sizeof(*found->backends), MAX_BACKENDS, &found->backend_count);
 	found->ways = find_part(&file, head->ways, sizeof(*found->ways), NO_WAY, &found->way_count);
 	found->tables = find_part(&file, head->tables, sizeof(*found->tables), NO_TABLE, &found->table_count);
+	found->earlier_tables = find_part(&file, head->earlier_tables, sizeof(*found->earlier_tables), UINT32_MAX,
+					  &found->earlier_table_count);
+	found->heirs = find_part(&file, head->heirs, sizeof(*found->heirs), UINT32_MAX, &found->heir_count);
 	found->listens = find_part(&file, head->listens, 1, SIZE_MAX, &found->listens_size);
 	found->edges = find_part(&file, head->edges, sizeof(*found->edges), UINT32_MAX, &found->edge_count);
 	found->quic_configs = find_part(&file, head->quic_configs, sizeof(*found->quic_configs),
@@ -113,6 +116,18 @@ static bool tables_are_sound(const struct contents *contents, size_t file_size)
 	return true;
 }
 
+static bool earlier_tables_are_sound(const struct contents *contents)
+{
+	for (size_t i = 0; i < contents->service_count; i++)
+		if (!run_fits(contents->services[i].earlier_tables, contents->earlier_table_count))
+			return false;
+	for (size_t i = 0; i < contents->earlier_table_count; i++)
+		if (contents->earlier_tables[i].table >= contents->table_count ||
+		    !run_fits(contents->earlier_tables[i].heirs, contents->heir_count))
+			return false;
+	return true;
+}
+
 static bool match_is_sound(const struct contents *contents, struct match match)
 {
 	return (match.service < contents->service_count || match.service >= SERVICE_NOT_LISTENING) &&
@@ -157,13 +172,14 @@ static bool listens_are_sound(const struct contents *contents)
 
 bool inspect_transaction(const void *file, size_t size, struct contents *contents, struct failure *failure)
 {
-	const char *unsound = !find_parts(file, size, contents)	  ? "parts"
-			      : !services_are_sound(contents)	  ? "services"
-			      : !backends_are_sound(contents)	  ? "backends"
-			      : !tables_are_sound(contents, size) ? "tables"
-			      : !listens_are_sound(contents)	  ? "listens"
-			      : !quic_is_sound(contents)	  ? "QUIC settings"
-								  : NULL;
+	const char *unsound = !find_parts(file, size, contents)	    ? "parts"
+			      : !services_are_sound(contents)	    ? "services"
+			      : !backends_are_sound(contents)	    ? "backends"
+			      : !tables_are_sound(contents, size)   ? "tables"
+			      : !earlier_tables_are_sound(contents) ? "earlier tables"
+			      : !listens_are_sound(contents)	    ? "listens"
+			      : !quic_is_sound(contents)	    ? "QUIC settings"
+								    : NULL;
 
 	return !unsound || failed(failure, "the transaction's %s are out of range", unsound);
 }

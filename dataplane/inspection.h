@@ -13,6 +13,9 @@ struct contents {
 	const struct transaction_backend *backends;
 	const struct way *ways;
 	const struct transaction_table *tables;
+	const struct transaction_earlier_table *earlier_tables;
+	const uint16_t *heirs;
+	size_t earlier_table_count, heir_count;
 	const struct listen_index *listens;
 	const filter_edge *edges;
 	const struct quic_config *quic_configs;

@@ -20,6 +20,7 @@ dataplane = declare_dependency(
     'requests.c', 'server.c', 'snapshot.c', 'sweep.c', 'tunnels.c',
     'path/dissect.c', 'path/entries.c', 'path/followers.c', 'path/fragments.c', 'path/oversize.c', 'path/quic.c',
     'path/quic_lb.c', 'path/replies.c', 'path/screen.c', 'path/unusual.c', 'path/vacancy.c',
+    'chances.c', 'path/hops.c',
     'ports/bench.c', 'ports/bench_packets.c', 'ports/bench_traffic.c', 'ports/capture_file.c', 'ports/crew.c',
     'ports/ledger.c', 'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
     'ports/af_xdp.c', 'ports/checksums.c', 'ports/delivery.c', 'ports/device.c', 'ports/live.c', 'ports/poller.c',

@@ -72,8 +72,9 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 						     &inquiry, &entry);
 
 		if (number != NO_NUMBER)
-			return (struct tracking){true, entry_state(entry) == FLOW_ESTABLISHED, own ? i : 0,
-						 snapshot->places[number]};
+			return (struct tracking){
+				true, entry_state(entry) == FLOW_ESTABLISHED || entry_state(entry) == FLOW_GUESSED,
+				own ? i : 0, snapshot->places[number], state_is_guess(entry_state(entry))};
 	}
 	return (struct tracking){0};
 }

@@ -29,6 +29,9 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 	snapshot->tables = carve(block, &used, contents->table_count, sizeof(struct table *));
 	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
 		snapshot->tunnels[family] = carve(block, &used, number_count, sizeof(struct tunnel));
+	snapshot->chances.services = carve(block, &used, contents->service_count, sizeof(struct chance));
+	snapshot->chances.tables = carve(block, &used, contents->earlier_table_count, sizeof(struct earlier_table));
+	snapshot->chances.numbers = carve(block, &used, contents->heir_count, sizeof(uint16_t));
 	snapshot->numbering = carve(block, &used, 1, sizeof(*snapshot->numbering));
 	snapshot->size = used;
 }
@@ -138,7 +141,7 @@ static bool fill_snapshot(struct snapshot *snapshot, const struct contents *cont
 	memcpy((void *)snapshot->listens, contents->listens, contents->listens_size);
 	memcpy(snapshot->edges, contents->edges, contents->edge_count * sizeof(*snapshot->edges));
 	return numbering_advance(snapshot->numbering, numbering, &roster, failure) &&
-	       take_tables(snapshot, contents, last, failure) &&
+	       take_tables(snapshot, contents, last, failure) && chances_prepare(snapshot, contents, failure) &&
 	       tunnels_prepare(snapshot, contents, machine, failure) &&
 	       quic_routes_build(&snapshot->quic, contents, snapshot->numbers, machine->worker_count, failure) &&
 	       prepare_services(snapshot, contents, failure);

@@ -4,6 +4,7 @@
  * reporting a quiescent state after it. A table is shared by all services and snapshots that have the same one. */
 #pragma once
 
+#include "dataplane/chances.h"
 #include "dataplane/contract/filter.h"
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
@@ -56,6 +57,7 @@ struct snapshot {
 	uint16_t places[NUMBER_LIMIT];
 	bool recycled[NUMBER_LIMIT];
 	struct numbering *numbering;
+	struct chances chances;
 
 	uint64_t generation, digest;
 	size_t size; /* all but the tables is one allocation */

@@ -1,5 +1,6 @@
 #include "control/cli/client.h"
 #include "control/config/notation.h"
+#include "control/history/history.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/offline.h"
 
@@ -21,6 +22,14 @@ static const char *what_was_hashed(const json_t *answer)
 	return phrases[affinity];
 }
 
+static void print_hops(const json_t *hops)
+{
+	for (size_t i = 0; i < json_array_size(hops); i++)
+		printf("%s%s", i ? ", then " : "hops     ", json_string_value(json_array_get(hops, i)));
+	if (json_array_size(hops))
+		puts(", if a segment finds no connection there");
+}
+
 static void print_answer(const json_t *answer)
 {
 	const json_t *tracked = json_object_get(answer, "tracked");
@@ -28,6 +37,7 @@ static void print_answer(const json_t *answer)
 	printf("service  %s\n", text_field(answer, "service"));
 	printf("backend  %s, at %s by %s\n", text_field(answer, "backend"), text_field(answer, "address"),
 	       text_field(answer, "forward"));
+	print_hops(json_object_get(answer, "hops"));
 	if (json_is_true(tracked)) {
 		printf("why      worker %lu tracks the flow%s; a new one would %s%s\n", number_field(answer, "worker"),
 		       flag_field(answer, "established") ? "" : ", which is on probation or closing",
@@ -54,8 +64,12 @@ static json_t *ask_file(const char *path, const struct flow *flow, int32_t queue
 		return NULL;
 
 	struct situation situation = offline_situation(config);
+
+	situation.history = history_begin(&situation);
+
 	json_t *answer = answer_lookup(&situation, flow, queue_pair);
 
+	history_release(situation.history);
 	offline_situation_free(&situation);
 	config_free(config);
 	return answer;

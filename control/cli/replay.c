@@ -5,6 +5,7 @@
 #include "control/cli/summary.h"
 #include "control/cli/trace_line.h"
 #include "control/daemon/migration.h"
+#include "control/history/history.h"
 #include "control/snapshot/offline.h"
 
 #include <err.h>
@@ -23,6 +24,8 @@ struct replay_run {
 	json_t *summary;
 	const struct migrations *migrations; /* to the phase's configuration */
 	int64_t next_move;		     /* of a slot, in nanoseconds */
+	const struct history *history;
+	const struct config *committed; /* to which the history belongs */
 };
 
 static void show_progress(const struct replay_run *run, const struct progress *progress)
@@ -89,6 +92,14 @@ static bool commit_at(struct replay_run *run, int64_t time, struct failure *fail
 {
 	struct situation situation = offline_situation(run->phase->config);
 	const int64_t next = migrations_apply(run->migrations, time / MILLISECOND, &situation);
+
+	situation.history = run->committed
+				    ? history_follow(run->history, run->committed, &situation, time / MILLISECOND)
+				    : history_begin(&situation);
+	history_release(run->history);
+	run->history = situation.history;
+	run->committed = situation.config;
+
 	const bool done = channel_commit(&run->rehearsal.channel, &situation, failure);
 
 	run->next_move = next > INT64_MAX / MILLISECOND ? INT64_MAX : next * MILLISECOND;
@@ -154,15 +165,16 @@ static bool replay_all(struct replay_run *run, bool verbose, struct failure *fai
 	const struct phase *end = plan->phases + plan->phase_count;
 	bool ended = false;
 
-	if (!rehearsal_start(&run->rehearsal, &start, verbose, failure) ||
-	    !rehearsal_commit(&run->rehearsal, plan->phases->config, failure) || !connect_files(run, failure))
+	run->phase = plan->phases;
+	if (!rehearsal_start(&run->rehearsal, &start, verbose, failure) || !commit_at(run, 0, failure) ||
+	    !connect_files(run, failure))
 		return false;
 	run->rehearsal.channel.on_news = show_news;
 	run->rehearsal.channel.context = run;
 	dataplane_process = run->rehearsal.process;
 	sigaction(SIGINT, &(struct sigaction){.sa_handler = forward_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
 		  NULL);
-	for (run->phase = plan->phases; run->phase < end && !ended; run->phase++)
+	for (; run->phase < end && !ended; run->phase++)
 		if (!replay_phase(run, &ended, failure))
 			return false;
 	for (; run->phase < end; run->phase++)
@@ -198,6 +210,7 @@ static int run(const struct invocation *invocation)
 			summary_print(taken || traces ? stderr : stdout, run.summary);
 		json_decref(run.summary);
 		migrations_release(run.migrations);
+		history_release(run.history);
 		status = done ? EXIT_SUCCESS : refuse("%s", failure.text);
 	}
 	replay_plan_free(&run.plan);

@@ -47,6 +47,16 @@ static void print_packet(FILE *stream, const struct trace *trace)
 		print_tcp_flags(stream, trace->tcp_flags);
 }
 
+static void print_backends(FILE *stream, const struct trace *trace, const struct service *service)
+{
+	fprintf(stream, " %s: %s", service->backends[trace->backend - service->first_backend].name,
+		choice_meaning(trace->choice));
+	for (unsigned i = 0; i < trace->hop_count; i++)
+		fprintf(stream, "%s %s", i ? "," : "; hops",
+			service->backends[trace->hops[i] - service->first_backend].name);
+	fputc('\n', stream);
+}
+
 void print_trace(FILE *stream, const struct trace *trace, const struct config *config)
 {
 	const struct service *service =
@@ -60,8 +70,7 @@ void print_trace(FILE *stream, const struct trace *trace, const struct config *c
 	if (service)
 		fprintf(stream, " %s", service->name);
 	if (service && trace->verdict == VERDICT_FORWARDED)
-		fprintf(stream, " %s: %s\n", service->backends[trace->backend - service->first_backend].name,
-			choice_meaning(trace->choice));
+		print_backends(stream, trace, service);
 	else if (trace->verdict == VERDICT_REPLIED)
 		fprintf(stream, ": %s\n", choice_meaning(trace->choice));
 	else

@@ -51,6 +51,7 @@ struct service {
 	uint32_t listen_count;
 	enum forward forward;
 	uint16_t gue_port;
+	bool second_chance;
 	enum affinity affinity;
 	struct filter filter;
 	struct quic quic;

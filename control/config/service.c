@@ -67,6 +67,8 @@ static const struct key keys[] = {
 	 FIELD(struct service, forward), .preset = "gue", .words = forward_word},
 	{"gue_port", "the UDP port on which the backends take GUE", read_number, FIELD(struct service, gue_port),
 	 .preset = "6080", .least = 1, .most = UINT16_MAX},
+	{"second_chance", "whether GUE names the backends that a TCP connection may have begun on", read_boolean,
+	 FIELD(struct service, second_chance), .preset = "true"},
 	{"affinity", "what is hashed to choose a new flow's backend", read_word, FIELD(struct service, affinity),
 	 .preset = "flow", .words = affinity_word},
 	{"track", "whether to remember the backend of each flow", read_boolean, FIELD(struct service, track),

@@ -2,6 +2,7 @@
 
 #include "control/daemon/clock.h"
 #include "control/daemon/log.h"
+#include "control/history/history_file.h"
 #include "control/memory.h"
 
 #include <poll.h>
@@ -111,6 +112,9 @@ static void swap(struct builder *builder, const struct view *view, struct mark m
 	if (channel_deliver(&builder->channel, &transaction, next, &failure)) {
 		builder->mark = builder->running = mark;
 		store_write_mark(builder->store, mark);
+		if (builder->history != situation.history->digest)
+			history_write(builder->store, situation.history, situation.config);
+		builder->history = situation.history->digest;
 		note_live(builder, view);
 	} else if (!builder->channel.broken) {
 		note_refusal(builder, view, &failure);
@@ -130,7 +134,11 @@ static void make_live(struct builder *builder, const struct view *view)
 	/* It has this situation already, perhaps from the last control plane. */
 	if (!builder->channel.held.ids)
 		builder->channel.held = situation_holdings(&view->situation);
-	note_live(builder, view);
+	/* Earlier tables move no flow, so they are no new generation. */
+	if (builder->history != view->situation.history->digest)
+		swap(builder, view, mark);
+	else
+		note_live(builder, view);
 }
 
 static void catch_up(struct builder *builder)

@@ -81,6 +81,7 @@ static struct view *take_view(struct control *control, int64_t now)
 	view->started = (last && last->started) || !view->pending || steady_time() >= control->followed_at + LONG_WAIT;
 	if (view->started && !(last && last->started))
 		view_recognise(view, control->last_digest, now);
+	chronicle_attach(&control->chronicle, view, now);
 	pthread_mutex_lock(&control->lock);
 	control->view = view;
 	pthread_mutex_unlock(&control->lock);
@@ -112,6 +113,9 @@ static void refresh(evutil_socket_t none, short events, void *context)
 	control->withheld = wait > 0;
 	if (!control->withheld)
 		builder_offer(control->builder, view);
+	/* Tables that were never in force, or only while starting, have no flows. */
+	if (!control->withheld && view->started)
+		chronicle_advance(&control->chronicle, view);
 	/* Until it has started, only time may be left to say so. */
 	set_timer(control->refresh,
 		  MIN(view->expires, wait > 0	     ? now + wait
@@ -168,6 +172,7 @@ bool control_prepare(struct control *control, const struct orders *orders, struc
 	pthread_mutex_init(&control->changing, NULL);
 	pthread_mutex_init(&control->lock, NULL);
 	control->orders = shared_hold(orders);
+	chronicle_start(&control->chronicle, &control->store, orders, wall_time());
 	control->last_digest = store_read_mark(&control->store).digest;
 	control->loop = evthread_use_pthreads() ? NULL : event_base_new();
 	if (control->loop) {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "control/daemon/builder.h"
+#include "control/daemon/chronicle.h"
 #include "control/daemon/config_file.h"
 
 #include <pthread.h>
@@ -31,6 +32,7 @@ struct control {
 	struct event *undo;
 	struct next_hops *next_hops;
 	struct announcer *announcer;
+	struct chronicle chronicle;
 	int64_t followed_at;  /* when next_hops was last given a configuration */
 	uint64_t last_digest; /* of the situation under the last control plane */
 	bool same_reach;      /* as in the newest view */

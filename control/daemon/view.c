@@ -2,6 +2,7 @@
 
 #include "control/daemon/lineage.h"
 #include "control/daemon/log.h"
+#include "control/history/history.h"
 #include "control/memory.h"
 
 #include <stdlib.h>
@@ -243,6 +244,7 @@ void view_release(const struct view *view)
 	free((void *)last->situation.ways);
 	free((void *)last->situation.own);
 	free(last->situation.backlogs);
+	history_release(last->situation.history);
 	orders_release(last->orders);
 	free(last);
 }

@@ -4,6 +4,7 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/memory.h"
+#include "control/snapshot/earlier.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
@@ -136,6 +137,22 @@ static enum affinity affinity_of(const struct service *service, const struct flo
 	return service->affinity == AFFINITY_ROCE && !is_roce ? AFFINITY_FLOW : service->affinity;
 }
 
+json_t *answer_hops(const struct situation *situation, const struct service *service, const struct flow *flow,
+		    const struct backend *first, const struct backend *owner)
+{
+	if (flow->protocol != IPPROTO_TCP)
+		return NULL;
+
+	const struct itinerary itinerary = earlier_itinerary(
+		situation, service, first - service->backends, owner ? owner - service->backends : NO_HEIR,
+		flow_slot_hash(situation->config->seed, service->affinity, flow, NULL));
+	json_t *hops = itinerary.hop_count ? json_array() : NULL;
+
+	for (unsigned i = 1; i <= itinerary.hop_count; i++)
+		json_array_append_new(hops, json_string(service->backends[itinerary.backends[i]].name));
+	return hops;
+}
+
 json_t *answer_lookup(const struct situation *situation, const struct flow *flow, int32_t queue_pair)
 {
 	const struct config *config = situation->config;
@@ -162,11 +179,11 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 	service_table_free(&table);
 	if (!backend)
 		return nowhere(service->name, VERDICT_NO_BACKEND);
-	return json_pack("{ss ss ss si si so ss ss ss ss}", "service", service->name, "backend", backend->name,
+	return json_pack("{ss ss ss si si so ss ss ss ss so*}", "service", service->name, "backend", backend->name,
 			 "address", address_text(&backend->address).text, "slot", slot, "size", service->table_size,
 			 "hash", json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
 			 forward_name(service->forward), "affinity", affinity_name(service->affinity), "hashed",
-			 affinity_name(affinity));
+			 affinity_name(affinity), "hops", answer_hops(situation, service, flow, backend, backend));
 }
 
 static json_t *name_slots(const struct service_table *table)

@@ -29,6 +29,11 @@ enum { NO_QUEUE_PAIR = -1, MAX_QUEUE_PAIR = 0xffffff };
  * queue_pair is that of a RoCEv2 packet, or NO_QUEUE_PAIR. */
 json_t *answer_lookup(const struct situation *situation, const struct flow *flow, int32_t queue_pair);
 
+/* The names of the hops of a flow that goes to `first` as a guess, or NULL for none. owner, if any, has its slot now.
+ */
+json_t *answer_hops(const struct situation *situation, const struct service *service, const struct flow *flow,
+		    const struct backend *first, const struct backend *owner);
+
 /* With slots, it also names the backend of each. */
 json_t *answer_table(const struct situation *situation, const struct service *service, bool slots);
 

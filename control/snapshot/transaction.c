@@ -1,6 +1,7 @@
 #include "control/snapshot/transaction.h"
 
 #include "control/memory.h"
+#include "control/snapshot/earlier.h"
 #include "control/snapshot/extras.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/service_table.h"
@@ -12,6 +13,9 @@ struct need {
 	XXH128_hash_t id;
 	struct service_table table;
 	uint32_t service;
+	/* Only for an earlier table, which is nearly always held, so that it needs no recipe. */
+	const struct era *era;
+	uint32_t earlier_place;
 };
 
 struct draft {
@@ -31,6 +35,21 @@ static struct part reserve(struct draft *draft, size_t count, size_t size)
 	return part;
 }
 
+static void list_earlier_needs(struct draft *draft, const struct situation *situation)
+{
+	draft->needs =
+		reallocate(draft->needs, draft->need_count + earlier_count(situation).tables, sizeof(*draft->needs));
+	for (uint32_t i = 0, place = 0; i < situation->config->service_count; i++) {
+		const struct tenures earlier = earlier_tenures(situation->history, i);
+
+		for (const struct tenure *tenure = earlier.items; tenure < earlier.items + earlier.count; tenure++)
+			draft->needs[draft->need_count++] = (struct need){tenure->era->table_id,
+									  {.recipe.size = tenure->era->size},
+									  .era = tenure->era,
+									  .earlier_place = place++};
+	}
+}
+
 static void list_needs(struct draft *draft, const struct situation *situation)
 {
 	const struct config *config = situation->config;
@@ -44,6 +63,7 @@ static void list_needs(struct draft *draft, const struct situation *situation)
 		else
 			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i};
 	}
+	list_earlier_needs(draft, situation);
 	qsort(draft->needs, draft->need_count, sizeof(*draft->needs), XXH128_cmp);
 }
 
@@ -96,15 +116,22 @@ static void write_services(char *file, const struct transaction *head, const str
 static void write_tables(char *file, const struct draft *draft)
 {
 	struct transaction_service *services = (void *)(file + draft->head.services.offset);
+	struct transaction_earlier_table *earlier_tables = (void *)(file + draft->head.earlier_tables.offset);
 	size_t count = 0;
 
 	memcpy(file + draft->head.tables.offset, draft->tables, draft->head.tables.size);
-	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
+	for (struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
 		const struct recipe *recipe = &need->table.recipe;
 
-		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size)
+		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size) {
+			if (need->era)
+				need->table = era_table(need->era, draft->head.seed);
 			recipe->scheduler->fill(recipe, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
-		services[need->service].table = count - 1;
+		}
+		if (need->era)
+			earlier_tables[need->earlier_place].table = count - 1;
+		else
+			services[need->service].table = count - 1;
 	}
 }
 
@@ -128,9 +155,11 @@ static void draft_free(struct draft *draft)
 
 struct holdings situation_holdings(const struct situation *situation)
 {
+	struct situation present = *situation;
 	struct draft draft = {0};
 
-	list_needs(&draft, situation);
+	present.history = NULL;
+	list_needs(&draft, &present);
 
 	const struct holdings holdings = list_holdings(&draft);
 
@@ -145,6 +174,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	struct listen_index *listens = listen_index_build(config, situation->own, situation->own_count);
 	struct draft draft = {.head = {situation->generation, situation->digest, config->seed}};
 	struct extras extras = extras_plan(config);
+	const struct earlier_counts earlier = earlier_count(situation);
 
 	reserve(&draft, 1, sizeof(draft.head));
 	list_needs(&draft, situation);
@@ -153,6 +183,8 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	draft.head.backends = reserve(&draft, config->backend_count, sizeof(struct transaction_backend));
 	draft.head.ways = reserve(&draft, situation->way_count, sizeof(struct way));
 	draft.head.tables = reserve(&draft, draft.table_count, sizeof(struct transaction_table));
+	draft.head.earlier_tables = reserve(&draft, earlier.tables, sizeof(struct transaction_earlier_table));
+	draft.head.heirs = reserve(&draft, earlier.heirs, sizeof(uint16_t));
 	draft.head.listens = reserve(&draft, 1, listen_index_size(listens->entry_bits, listens->range_count));
 	draft.head.edges = reserve(&draft, extras.edge_count, sizeof(filter_edge));
 	draft.head.quic_configs = reserve(&draft, extras.quic_config_count, sizeof(struct quic_config));
@@ -166,6 +198,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		memcpy(file + draft.head.ways.offset, situation->ways, draft.head.ways.size);
 		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
 		write_services(file, &draft.head, situation);
+		earlier_write(file, &draft.head, situation);
 		write_tables(file, &draft);
 		extras_write(file, &draft.head, config, &extras);
 		*next = list_holdings(&draft);

@@ -15,7 +15,8 @@ struct situation {
 	uint32_t own_count;
 	uint64_t generation;
 	uint64_t digest;
-	struct backlog *backlogs; /* of each service's migration; NULL if none has one */
+	struct backlog *backlogs;      /* of each service's migration; NULL if none has one */
+	const struct history *history; /* for second chance; NULL for none */
 };
 
 static inline struct backlog situation_backlog(const struct situation *situation, const struct service *service)
@@ -33,5 +34,5 @@ struct holdings {
 bool transaction_write(const struct situation *situation, const struct holdings *held, struct holdings *next,
 		       struct parcel *parcel, struct failure *failure);
 
-/* What a data plane holds that is in the situation already. */
+/* What a data plane holds that is in the situation already, whatever its history. */
 struct holdings situation_holdings(const struct situation *situation);

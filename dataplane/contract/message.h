@@ -52,6 +52,7 @@ struct tracking {
 	uint8_t established; /* as opposed to on probation, or closing */
 	uint16_t worker;
 	uint16_t backend; /* its place in the last transaction */
+	uint8_t guessed;  /* its TCP packets carry hops, if their slot has any */
 };
 
 struct replay {

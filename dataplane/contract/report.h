@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataplane/contract/flow.h"
+#include "dataplane/contract/tunnel.h"
 #include "dataplane/contract/verdict.h"
 
 /* Counters run for as long as the backend stays in its service. Bytes are those of the IP packets, unwrapped. */
@@ -41,4 +42,6 @@ struct trace {
 	uint8_t choice;
 	uint16_t service; /* as in the last transaction; SERVICE_NOT_LISTENING or more if there is none */
 	uint16_t backend; /* likewise, if it was forwarded */
+	uint16_t hop_count;
+	uint16_t hops[GUE_MOST_HOPS]; /* likewise */
 };

@@ -10,7 +10,7 @@
 #include <net/ethernet.h>
 #include <xxhash.h>
 
-enum { NO_TABLE = 0xffff, NO_WAY = 0xffff, PART_ALIGNMENT = 64 };
+enum { NO_TABLE = 0xffff, NO_WAY = 0xffff, NO_HEIR = 0xffff, PART_ALIGNMENT = 64 };
 
 /* Where something lies in the file, in bytes. */
 struct part {
@@ -33,9 +33,17 @@ struct transaction_service {
 	struct timeouts timeouts;
 	uint8_t forward;
 	uint8_t affinity;
-	uint8_t quic_id_length; /* of the IDs that are to be learned, or 0 */
+	uint8_t quic_id_length;	   /* of the IDs that are to be learned, or 0 */
+	uint8_t always_lists;	   /* GUE has a list of hops even if that is empty */
+	struct run earlier_tables; /* the newest first */
 	struct run quic_configs;
 	struct run filters[FAMILY_COUNT]; /* of edges; empty if every client is allowed */
+};
+
+/* A table that a service has had, for second chance. */
+struct transaction_earlier_table {
+	struct run heirs; /* one for each backend that it had: the index that its address has now, or NO_HEIR */
+	uint32_t table;
 };
 
 /* Of a backend that has one. No two in a service are equal. */
@@ -74,7 +82,9 @@ struct transaction {
 	struct part services; /* each with the next run of backends */
 	struct part backends;
 	struct part ways;
-	struct part tables;  /* in the order of their ids */
+	struct part tables; /* in the order of their ids */
+	struct part earlier_tables;
+	struct part heirs;   /* of 16 bits */
 	struct part listens; /* a struct listen_index */
 	struct part edges;   /* each a filter_edge */
 	struct part quic_configs;

@@ -30,6 +30,13 @@ struct burst {
 		struct fragment fragment;
 		unsigned place;
 	} followers[BURST_SIZE];
+	/* Those that need hops. */
+	unsigned guess_count;
+	struct guess {
+		struct packet *packet;
+		uint64_t quoted_hash; /* that picks an error's slot */
+		uint16_t owner;	      /* of its slot now */
+	} guesses[BURST_SIZE];
 };
 
 struct backend_counters {

@@ -1,6 +1,6 @@
 /* The third stage: new flows, and flows whose entries are not established, not in their first bucket, or out of date.
  */
-#include "dataplane/path/follow.h"
+#include "dataplane/path/hops.h"
 #include "dataplane/path/stages.h"
 #include "dataplane/path/vacancy.h"
 
@@ -24,8 +24,9 @@ static bool adopt(struct entry entry, const struct packet *packet, const struct 
 }
 
 /* Finds the flow's entry, if it has one, and says whether the packet follows it. */
-HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets buckets, const struct packet *packet,
-				       const struct snapshot *snapshot, uint32_t now)
+HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets buckets, struct burst *burst,
+				       struct packet *packet, uint16_t owner, const struct snapshot *snapshot,
+				       uint32_t now)
 {
 	for (unsigned lanes = buckets_match(buckets, packet->hash); unlikely(lanes); lanes &= lanes - 1) {
 		const struct entry found = buckets_entry(buckets, __builtin_ctz(lanes));
@@ -37,6 +38,8 @@ HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets bucke
 		*entry = found;
 		if (!may_stay(*number, packet, snapshot))
 			return CHOICE_MOVED;
+		if (state_is_guess(entry_state(found)))
+			return follow_guess(found, burst, packet, owner, snapshot, now);
 		return follow_entry(found, packet, snapshot, now);
 	}
 	return CHOICE_NEW;
@@ -69,15 +72,16 @@ __attribute__((noinline)) static void inherit_entry(const struct elders *elders,
 	}
 }
 
-HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snapshot *snapshot,
-			   struct counters *counters, const struct ranking *ranking, uint32_t now)
+HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snapshot *snapshot, struct worker *worker,
+			   const struct ranking *ranking, uint32_t now)
 {
 	struct packet *packet = undecided->packet;
 	const struct buckets buckets = {packet->bucket, undecided->second_bucket};
 	const uint16_t by_table = undecided->numbers[*undecided->slot];
 	struct entry entry = {0};
-	enum choice choice = likely(packet->match.timeout) ? consult_entries(&entry, buckets, packet, snapshot, now)
-							   : CHOICE_UNTRACKED;
+	enum choice choice = likely(packet->match.timeout)
+				     ? consult_entries(&entry, buckets, &worker->burst, packet, by_table, snapshot, now)
+				     : CHOICE_UNTRACKED;
 
 	if (choice == CHOICE_TRACKED)
 		return entry.bucket->numbers[entry.lane];
@@ -87,6 +91,8 @@ HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snaps
 	}
 	/* The flow goes on probation, in the entry that it had or else in a new one. */
 	const enum flow_state kind = kind_of_newcomer(packet);
+	if (kind == FLOW_STREAM && needs_hops(packet, snapshot))
+		note_guess(&worker->burst, packet, by_table);
 	if (likely(choice == CHOICE_NEW))
 		entry = find_vacancy(buckets, packet->hash, kind, ranking);
 	if (likely(entry.bucket)) {
@@ -94,7 +100,7 @@ HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snaps
 		entry_set(entry, packet->hash, kind, stamp_birth(now));
 	} else if (choice == CHOICE_NEW) {
 		choice = CHOICE_NO_ROOM;
-		counters->untracked_packets++;
+		worker->counters.untracked_packets++;
 	}
 	packet->notes.choice = choice;
 	return by_table;
@@ -113,6 +119,6 @@ void choose_backends(struct worker *worker, const struct snapshot *snapshot)
 			inherit_entry(elders, (struct buckets){undecided->packet->bucket, undecided->second_bucket},
 				      undecided->packet->hash, ranking);
 	for (const struct undecided *undecided = burst->undecided; undecided < end; undecided++)
-		assign_backend(undecided->packet, choose(undecided, snapshot, &worker->counters, ranking, now),
-			       snapshot, &worker->counters);
+		assign_backend(undecided->packet, choose(undecided, snapshot, worker, ranking, now), snapshot,
+			       &worker->counters);
 }

@@ -33,6 +33,9 @@ enum flow_state {
 	/* Proven. The stamp is the second after which it has expired. */
 	FLOW_ESTABLISHED,
 	FLOW_CLOSING,
+	/* The same two for a TCP flow that no SYN made, whose packets carry hops. */
+	FLOW_GUESSED,
+	FLOW_GUESSED_CLOSING,
 };
 
 enum {
@@ -129,6 +132,20 @@ HOT_INLINE unsigned buckets_match(struct buckets buckets, uint64_t hash)
 HOT_INLINE enum flow_state entry_state(struct entry entry)
 {
 	return entry.bucket->tags[entry.lane] & STATE_MASK;
+}
+
+/* Whether no SYN made an entry, as far as that still matters. */
+HOT_INLINE bool state_is_guess(enum flow_state state)
+{
+	_Static_assert((FLOW_STREAM & FLOW_DATAGRAM & FLOW_GUESSED & FLOW_GUESSED_CLOSING) == 2, "one bit tells");
+	return state & 2;
+}
+
+/* Of a proven entry. */
+HOT_INLINE bool state_is_closing(enum flow_state state)
+{
+	_Static_assert((FLOW_CLOSING & FLOW_GUESSED_CLOSING & ~FLOW_ESTABLISHED & ~FLOW_GUESSED) == 1, "one bit tells");
+	return state & 1;
 }
 
 HOT_INLINE void entry_set(struct entry entry, uint64_t hash, enum flow_state state, uint16_t stamp)

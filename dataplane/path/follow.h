@@ -50,6 +50,6 @@ HOT_INLINE enum choice follow_entry(struct entry entry, const struct packet *pac
 	const enum flow_state state = entry_state(entry);
 
 	if (state >= FLOW_ESTABLISHED)
-		return follow_proven(entry, packet, snapshot, now, state == FLOW_CLOSING);
+		return follow_proven(entry, packet, snapshot, now, state_is_closing(state));
 	return follow_unproven(entry, packet, snapshot, now);
 }

@@ -2,6 +2,7 @@
  * which follow their first. It runs once the others have their backends, and takes these in their order. */
 #include "dataplane/path/classify.h"
 #include "dataplane/path/entries.h"
+#include "dataplane/path/hops.h"
 #include "dataplane/path/optional.h"
 
 static void settle(struct worker *worker, const struct snapshot *snapshot, struct packet *packet, struct fate fate)
@@ -29,11 +30,14 @@ static void follow_quote(struct worker *worker, const struct snapshot *snapshot,
 	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
 	struct entry entry;
 	uint16_t number = packet->match.timeout ? entries_find(worker->flows, &inquiry, &entry) : NO_NUMBER;
+	const uint16_t owner = service->numbers[service->slots[slot_of_hash(slot_hash, service->table_size)]];
 
+	if ((number == NO_NUMBER || state_is_guess(entry_state(entry))) && needs_hops(packet, snapshot))
+		note_guess(&worker->burst, packet, owner)->quoted_hash = slot_hash;
 	if (number == NO_NUMBER && packet->match.timeout)
 		number = entries_find_elsewhere(worker, &inquiry);
 	if (number == NO_NUMBER)
-		number = service->numbers[service->slots[slot_of_hash(slot_hash, service->table_size)]];
+		number = owner;
 	packet->notes.choice = CHOICE_QUOTED;
 	settle(worker, snapshot, packet,
 	       (struct fate){number, number == NO_NUMBER ? VERDICT_NO_BACKEND : VERDICT_FORWARDED});

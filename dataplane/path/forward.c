@@ -1,5 +1,6 @@
 #include "dataplane/path/forward.h"
 
+#include "dataplane/path/hops.h"
 #include "dataplane/path/optional.h"
 #include "dataplane/path/stages.h"
 
@@ -16,4 +17,6 @@ void forward_burst(struct worker *worker, const struct snapshot *snapshot)
 	if (worker->burst.follower_count || fragments_are_waiting(&worker->fragments))
 		settle_followers(worker, snapshot);
 	wrap_packets(worker, snapshot);
+	if (worker->burst.guess_count | snapshot->chances.always_lists)
+		list_hops(worker, snapshot);
 }

@@ -2,8 +2,8 @@
  *
  * Packets of one flow must meet its entry in their order. That holds because a flow with one packet left for the next
  * stage has no entry that this stage would accept for a later one. */
-#include "dataplane/contract/flow.h"
 #include "dataplane/path/follow.h"
+#include "dataplane/path/slot.h"
 #include "dataplane/path/stages.h"
 
 HOT_INLINE bool recall(struct packet *packet, const struct snapshot *snapshot, struct counters *counters, uint32_t now)
@@ -23,17 +23,6 @@ HOT_INLINE bool recall(struct packet *packet, const struct snapshot *snapshot, s
 		return false;
 	assign_backend(packet, number, snapshot, counters);
 	return true;
-}
-
-/* With RoCE, the packet's own hash is already that of its queue pair. */
-HOT_INLINE uint64_t slot_hash(const struct packet *packet, const struct snapshot_service *service,
-			      const struct snapshot *snapshot)
-{
-	const enum family family = packet->notes.family;
-
-	if (likely(service->affinity == AFFINITY_FLOW) || service->affinity == AFFINITY_ROCE)
-		return packet->hash;
-	return affinity_hash(snapshot->seed, service->affinity, family, ip_addresses(packet->ip, family), NULL);
 }
 
 void recall_flows(struct worker *worker, const struct snapshot *snapshot)

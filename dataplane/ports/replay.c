@@ -1,6 +1,7 @@
 #include "dataplane/ports/replay.h"
 
 #include "dataplane/path/dissect.h"
+#include "dataplane/path/hops.h"
 #include "dataplane/ports/capture_file.h"
 #include "dataplane/ports/crew.h"
 #include "dataplane/ports/ledger.h"
@@ -74,7 +75,7 @@ static void send_traces(struct replay_port *port)
 	port->trace_count = 0;
 }
 
-static void trace(struct replay_port *port, const struct arrival *arrival)
+static void trace(struct replay_port *port, const struct arrival *arrival, const struct rte_mbuf *mbuf)
 {
 	if (port->trace_count == MAX_TRACES)
 		send_traces(port);
@@ -90,6 +91,7 @@ static void trace(struct replay_port *port, const struct arrival *arrival)
 		.service = arrival->packet->match.service,
 		.backend = port->engine->snapshot->places[arrival->packet->number],
 	};
+	trace_hops(&port->traces[port->trace_count - 1], arrival->packet, mbuf, port->engine->snapshot);
 }
 
 static void enter_in_ledger(struct replay_port *port, const struct arrival *arrival)
@@ -115,7 +117,7 @@ static struct rte_mbuf *finish_packet(struct replay_port *port, struct rte_mbuf 
 	if (packet->notes.verdict == VERDICT_WITHHELD)
 		return NULL;
 	if (port->tracing)
-		trace(port, arrival);
+		trace(port, arrival, mbuf);
 	enter_in_ledger(port, arrival);
 	for (struct rte_mbuf *piece = packet->notes.in_pieces ? packet->pieces : NULL, *next; piece; piece = next) {
 		next = *next_piece(piece);

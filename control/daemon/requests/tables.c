@@ -4,8 +4,10 @@
 #include "control/snapshot/answers.h"
 
 /* An entry counts only if its backend belongs to the flow's service, as on the packet path. */
-static void add_tracking(json_t *answer, const struct config *config, const struct tracking *tracking)
+static void add_tracking(json_t *answer, const struct situation *situation, const struct flow *flow,
+			 const struct tracking *tracking)
 {
+	const struct config *config = situation->config;
 	const char *name = json_string_value(json_object_get(answer, "service"));
 	const struct service *service = name ? config_find_service(config, name) : NULL;
 	const uint32_t place = service ? tracking->backend - service->first_backend : 0;
@@ -16,12 +18,19 @@ static void add_tracking(json_t *answer, const struct config *config, const stru
 		return;
 	json_object_del(answer, "verdict");
 	json_object_del(answer, "reason");
+	json_object_del(answer, "hops");
+
+	const char *owner = json_string_value(json_object_get(answer, "backend"));
+	json_t *hops = tracking->guessed ? answer_hops(situation, service, flow, &service->backends[place],
+						       owner ? service_find_backend(service, owner) : NULL)
+					 : NULL;
+
 	json_object_update_new(answer,
-			       json_pack("{sO ss ss ss sb si}", "table_backend", json_object_get(answer, "backend"),
+			       json_pack("{sO ss ss ss sb si so*}", "table_backend", json_object_get(answer, "backend"),
 					 "backend", service->backends[place].name, "address",
 					 address_text(&service->backends[place].address).text, "forward",
 					 forward_name(service->forward), "established", tracking->established, "worker",
-					 tracking->worker));
+					 tracking->worker, "hops", hops));
 }
 
 static bool says(const json_t *answer, const char *key, const char *word)
@@ -61,7 +70,7 @@ json_t *request_lookup(const struct request *request)
 	if (!findings.sight.live || !findings.sight.connected)
 		json_object_set_new(answer, "tracked", json_null());
 	else if (goes_by_its_entry(answer))
-		add_tracking(answer, view->situation.config, &findings.tracking);
+		add_tracking(answer, &view->situation, &flow, &findings.tracking);
 	view_release(view);
 	findings_free(&findings);
 	return answer;
