@@ -46,6 +46,16 @@ static __always_inline void set_address(struct prefix_key *key, __u8 family, con
 	__builtin_memcpy(key->bytes, bytes, size);
 }
 
+/* Of one family. BPF has no memcmp(). */
+static __always_inline bool is_same_address(const struct prefix_key *a, const struct prefix_key *b)
+{
+	__u8 difference = 0;
+
+	for (unsigned i = 0; i < sizeof(a->bytes); i++)
+		difference |= a->bytes[i] ^ b->bytes[i];
+	return !difference;
+}
+
 static __always_inline bool read_ipv4(struct __sk_buff *skb, struct ip *ip)
 {
 	enum { MORE_FRAGMENTS = 0x2000, FRAGMENT_OFFSET = 0x1fff };

@@ -39,20 +39,25 @@ struct need {
 	struct prefix_key prefix;
 };
 
-/* Each tunnel packet has one outcome; other packets have none. MSS_LOWERED counts packets on their way out. */
-#define OUTCOMES(X)                                                                                       \
-	X(UNWRAPPED_GUE, "unwrapped_gue", "unwrapped")                                                    \
-	X(UNWRAPPED_IPIP, "unwrapped_ipip", "unwrapped")                                                  \
-	X(UNWRAPPED_GRE, "unwrapped_gre", "unwrapped")                                                    \
-	X(UNKNOWN_SENDER, "unknown_sender", "left alone: the sender is not in --from")                    \
-	X(OTHER_ADDRESS, "other_address", "left alone: the inner destination is not in --address")        \
-	X(UNSUPPORTED, "unsupported", "left alone: not plain GUE, IPIP or GRE with an IP packet in it")   \
-	X(OUTER_FRAGMENT, "outer_fragment", "left alone: the tunnel packet is fragmented; raise the MTU") \
-	X(MALFORMED, "malformed", "dropped: a wrong length or header checksum")                           \
-	X(CONGESTION, "congestion", "dropped: marked as congested, but the client does not use ECN")      \
-	X(MERGED, "merged", "dropped: UDP GRO was switched on again; repeat 'up'")                        \
-	X(KERNEL_REFUSED, "kernel_refused", "dropped: the kernel would not change the packet")            \
-	X(MSS_LOWERED, "mss_lowered", "SYN segments sent with a lowered MSS")
+/* Each tunnel packet has one outcome; other packets have none. MSS_LOWERED counts packets on their way out, and
+ * the last three count some of those that were unwrapped once more. */
+#define OUTCOMES(X)                                                                                               \
+	X(UNWRAPPED_GUE, "unwrapped_gue", "unwrapped")                                                            \
+	X(UNWRAPPED_IPIP, "unwrapped_ipip", "unwrapped")                                                          \
+	X(UNWRAPPED_GRE, "unwrapped_gre", "unwrapped")                                                            \
+	X(UNKNOWN_SENDER, "unknown_sender", "left alone: the sender is not in --from")                            \
+	X(OTHER_ADDRESS, "other_address", "left alone: the inner destination is not in --address")                \
+	X(UNSUPPORTED, "unsupported", "left alone: not plain GUE, IPIP or GRE with an IP packet in it")           \
+	X(OUTER_FRAGMENT, "outer_fragment", "left alone: the tunnel packet is fragmented; raise the MTU")         \
+	X(MALFORMED, "malformed", "dropped: a wrong length or header checksum")                                   \
+	X(CONGESTION, "congestion", "dropped: marked as congested, but the client does not use ECN")              \
+	X(MERGED, "merged", "dropped: UDP GRO was switched on again; repeat 'up'")                                \
+	X(KERNEL_REFUSED, "kernel_refused", "dropped: the kernel would not change the packet")                    \
+	X(MSS_LOWERED, "mss_lowered", "SYN segments sent with a lowered MSS")                                     \
+	X(PASSED_ON, "passed_on", "sent to the next hop, as its connection is not here")                          \
+	X(FOUND_HERE, "found_here", "of the unwrapped: passed on by another backend, and its connection is here") \
+	X(FOUND_NOWHERE, "found_nowhere", "of the unwrapped: its connection is not here, and no hop is left")     \
+	X(UNKNOWN_HOP, "unknown_hop", "of the unwrapped: its connection is not here, and the next hop is not in --from")
 
 #define AS_CONSTANT(constant, name, meaning) constant,
 enum outcome { OUTCOMES(AS_CONSTANT) OUTCOME_COUNT };

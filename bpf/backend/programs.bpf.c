@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
-/* The tc programs of a backend. They end with TC_ACT_UNSPEC unless they drop, so that later filters still run. */
+/* The tc programs of a backend. They end with TC_ACT_UNSPEC unless they drop or pass on, so that later filters still
+ * run. */
 
+#include "bpf/backend/hops.bpf.h"
 #include "bpf/backend/mss.bpf.h"
-#include "bpf/backend/tunnel.bpf.h"
 
 #include <linux/if_packet.h>
 #include <linux/pkt_cls.h>
@@ -39,6 +40,11 @@ static __always_inline void count(enum outcome outcome, __u32 packets)
 		*counter += packets;
 }
 
+static __always_inline __u32 segments(const struct __sk_buff *skb)
+{
+	return skb->gso_segs ?: 1;
+}
+
 static __always_inline bool drops(enum outcome outcome)
 {
 	return outcome == MALFORMED || outcome == MERGED || outcome == CONGESTION || outcome == KERNEL_REFUSED;
@@ -49,9 +55,29 @@ static __always_inline const struct options *current_options(void)
 	return bpf_map_lookup_elem(&options, &(__u32){0});
 }
 
+/* Whether the packet is to go on to a hop, and to which. */
+static __always_inline bool goes_on(struct __sk_buff *skb, const struct tunnel *tunnel, const struct hop_list *list,
+				    struct prefix_key *hop)
+{
+	if (!is_astray(skb, &tunnel->inner)) {
+		count(FOUND_HERE, list->next ? segments(skb) : 0);
+		return false;
+	}
+	if (!hops_read_next(skb, tunnel, list, hop) || is_same_address(hop, &tunnel->outer.destination)) {
+		count(FOUND_NOWHERE, segments(skb));
+		return false;
+	}
+	if (bpf_map_lookup_elem(&senders, hop))
+		return true;
+	count(UNKNOWN_HOP, segments(skb));
+	return false;
+}
+
 /* Decides the fate of a tunnel packet, and unwraps it if that is its fate. */
 static __always_inline enum outcome receive(struct __sk_buff *skb, struct tunnel *tunnel)
 {
+	struct hop_list list;
+	struct prefix_key hop;
 	enum ecn ecn;
 
 	if (!bpf_map_lookup_elem(&senders, &tunnel->outer.source))
@@ -66,6 +92,8 @@ static __always_inline enum outcome receive(struct __sk_buff *skb, struct tunnel
 		return MALFORMED;
 	if (tunnel_holds_several(skb, tunnel))
 		return MERGED;
+	if (hops_read(skb, tunnel, &list) && goes_on(skb, tunnel, &list, &hop))
+		return hops_advance(skb, tunnel, list, &hop) ? PASSED_ON : KERNEL_REFUSED;
 	if (!tunnel_inner_ecn(tunnel, &ecn))
 		return CONGESTION;
 	if (ecn != tunnel->inner.ecn && !ip_set_ecn(skb, &tunnel->inner, ecn))
@@ -82,10 +110,13 @@ int halbach_unwrap(struct __sk_buff *skb)
 	if (!settings || skb->pkt_type != PACKET_HOST || !tunnel_recognise(skb, settings, &tunnel))
 		return TC_ACT_UNSPEC;
 	/* Taking headers off makes the kernel forget how many packets it merged. */
-	const __u32 packets = skb->gso_segs ?: 1;
+	const __u32 packets = segments(skb);
 	const enum outcome outcome = receive(skb, &tunnel);
 
 	count(outcome, packets);
+	/* This helper finds the route and the neighbour, and needs no forwarding to be switched on. */
+	if (outcome == PASSED_ON)
+		return (int)bpf_redirect_neigh(skb->ifindex, NULL, 0, 0);
 	return drops(outcome) ? TC_ACT_SHOT : TC_ACT_UNSPEC;
 }
 

@@ -37,11 +37,11 @@ static inline void grow_16(uint8_t *place, unsigned amount)
 }
 
 /* For when the sum of what a checksum covers has grown by so much. */
-static inline void amend_checksum(uint8_t *place, uint32_t growth)
+static inline void amend_checksum(uint8_t *place, uint32_t growth, uint16_t for_zero)
 {
 	const uint16_t checksum = ~sum_fold((uint16_t)~get_16(place) + growth);
 
-	put_16(place, checksum ? checksum : 0xffff);
+	put_16(place, checksum ? checksum : for_zero);
 }
 
 /* Puts a list into a finished GUE packet that has none. The headers, which take header_size bytes in front of inner,
@@ -61,11 +61,11 @@ __attribute__((always_inline)) static inline void insert_hop_list(uint8_t *inner
 	grow_16(udp + offsetof(struct udphdr, uh_ulen), size);
 	if (outer == IPV4) {
 		grow_16(ip + offsetof(struct ip, ip_len), size);
-		amend_checksum(ip + offsetof(struct ip, ip_sum), size);
+		amend_checksum(ip + offsetof(struct ip, ip_sum), size, 0);
 	} else {
 		grow_16(ip + offsetof(struct ip6_hdr, ip6_plen), size);
 		/* The length stands in both the pseudo-header and the UDP header. */
 		amend_checksum(udp + offsetof(struct udphdr, uh_sum),
-			       2 * size + (size / 4 << 8) + sum_bytes(list, size));
+			       2 * size + (size / 4 << 8) + sum_bytes(list, size), 0xffff);
 	}
 }

@@ -6,8 +6,8 @@ import socket
 import struct
 
 import pytest
-from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP, fragment
-from scapy.layers.inet6 import ICMPv6ND_NA, ICMPv6ND_NS, IPv6, IPv6ExtHdrFragment, fragment6
+from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_NOP, fragment
+from scapy.layers.inet6 import ICMPv6ND_NA, ICMPv6ND_NS, ICMPv6PacketTooBig, IPv6, IPv6ExtHdrFragment, fragment6
 from scapy.layers.l2 import ARP, GRE, Ether
 from scapy.packet import Raw
 
@@ -20,6 +20,7 @@ FAMILIES = list(itertools.product([4, 6], [4, 6]))
 ETH_P_ALL, SOL_PACKET, PACKET_VNET_HDR = 3, 263, 15
 NOT_ECT, ECT_1, ECT_0, CE = range(4)
 PORT = 9
+NEXT, FURTHER = LAN.addresses(40), LAN.addresses(41)
 BACKEND_MAC, ROUTER_MAC = mac_address(LAN, FIRST_BACKEND), mac_address(LAN, ROUTER)
 
 
@@ -270,3 +271,89 @@ def test_the_backend_asks_for_its_neighbours_in_its_own_name(bench):
         sender.sendto(b"", (LAN.addresses(99)[version], PORT))
         frame = next(frame for frame in bench.frames_from_backend() if question in frame)
         assert (frame.psrc if version == 4 else frame[IPv6].src) != bench.lab.service[version]
+
+
+def with_hops(bench, inner, outer, hops, index=0, **fields):
+    return bench.wrap(inner, outer=outer, shim=gue_header(inner.version, hops, outer, index), **fields)
+
+
+def stray(bench, version, flags="A", port=40000, **tcp):
+    """A segment for port 80."""
+    header = ip(version, bench.lab.client.address[version], bench.lab.service[version])
+    return header / TCP(sport=port, dport=80, flags=flags, **tcp)
+
+
+def too_big(bench, version, port=40000):
+    client, service = bench.lab.client.address[version], bench.lab.service[version]
+    error = ICMP(type=3, code=4, nexthopmtu=1400) if version == 4 else ICMPv6PacketTooBig(mtu=1400)
+    return ip(version, client, service) / error / ip(version, service, client) / TCP(sport=80, dport=port)
+
+
+@pytest.fixture
+def hop_bench(bench):
+    """The backend listens on port 80, and its neighbours take no notice of what it sends."""
+    listener = bench.socket(bench.backend, socket.AF_INET6, socket.SOCK_STREAM)
+    listener.bind(("::", 80))
+    listener.listen()
+    bench.listener = listener
+    bench.backend.ip(*(f"neighbour replace {address} lladdr 02:00:00:00:00:99 dev eth0"
+                       for address in [*NEXT.values(), *FURTHER.values(), *bench.lab.router.address.values()]))
+    return bench
+
+
+def next_sent(bench, layer):
+    return next(frame for frame in bench.frames_from_backend() if layer in frame).payload
+
+
+def test_what_has_no_connection_here_goes_to_the_next_hop_as_glb_would_send_it(hop_bench):
+    bench = hop_bench
+    for (outer, inner), index in itertools.product(FAMILIES, [0, 1]):
+        hops = [NEXT[outer], FURTHER[outer]]
+        for packet in stray(bench, inner), stray(bench, inner, "R"), too_big(bench, inner):
+            sent = with_hops(bench, packet, outer, hops, index)
+            expected = with_hops(bench, packet, outer, hops, index + 1, sender=bench.backend.address[outer])
+            expected.dst = hops[index]
+            if outer == 4 and index:
+                sent[UDP].chksum = expected[UDP].chksum = 0
+            bench.send(sent)
+            assert bytes(next_sent(bench, UDP)) == bytes(expected)
+    assert counted(bench.backend) == {"passed_on": 24}
+
+
+def test_a_packet_stays_unless_its_next_hop_is_another_machine_in_from(hop_bench):
+    bench = hop_bench
+    for outer, inner in FAMILIES:
+        lists = [([NEXT[outer]], 1), ([NEXT[outer]], 255), ([bench.backend.address[outer], NEXT[outer]], 0),
+                 ([bench.lab.client.address[outer]], 0)]
+        packets = [with_hops(bench, stray(bench, inner), outer, hops, index) for hops, index in lists]
+        # Neither a list of another type nor one that is longer than its header is one.
+        for place, value in (5, 7), (7, 2):
+            shim = bytearray(gue_header(inner, [NEXT[outer]], outer))
+            shim[place] = value
+            packets.append(bench.wrap(stray(bench, inner), outer=outer, shim=bytes(shim)))
+        for packet in packets:
+            bench.send(packet)
+            assert next_sent(bench, TCP)[TCP].flags == "R"
+        bench.send(with_hops(bench, bench.inner(inner), outer, [NEXT[outer]]))
+        assert bench.receive()[0] == b"hello"
+    assert counted(bench.backend) == {"unwrapped_gue": 28, "found_nowhere": 12, "unknown_hop": 4}
+
+
+@pytest.mark.parametrize("cookies", [0, 2])
+def test_a_connection_stays_here_from_its_syn_on(hop_bench, cookies):
+    bench = hop_bench
+    bench.backend.sysctl(f"ipv4.tcp_syncookies={cookies}")
+    for port, (outer, inner) in enumerate(FAMILIES, 1000):
+        def send(packet, index=1):
+            bench.send(with_hops(bench, packet, outer, [FURTHER[outer], NEXT[outer]], index))
+        send(stray(bench, inner, "S", port, seq=0), index=0)
+        answer = next(frame[TCP] for frame in bench.frames_from_backend() if TCP in frame and frame.dport == port)
+        if cookies:
+            send(stray(bench, inner, "A", port, seq=1, ack=(answer.seq + 2**31) % 2**32))
+            assert next_sent(bench, UDP).dst == NEXT[outer]
+        send(stray(bench, inner, "A", port, seq=1, ack=answer.seq + 1))
+        connection = bench.cleanup(bench.listener.accept()[0])
+        send(too_big(bench, inner, port))
+        send(stray(bench, inner, "PA", port, seq=1, ack=answer.seq + 1) / b"hello")
+        assert connection.recv(5) == b"hello"
+    assert counted(bench.backend) == {"unwrapped_gue": 16, "found_here": 12, **({"passed_on": 4} if cookies else {})}

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import errno
 import fcntl
+import ipaddress
 import json
 import os
 import select
 import socket
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from halbach_lab.hosts import Host
@@ -33,8 +34,9 @@ def counted(backend: Host) -> dict[str, int]:
     return {name: count for name, count in status(backend)["counters"].items() if count}
 
 
-def gue_header(inner: int, hops: int = 0, outer: int = 4) -> bytes:
-    hop_list = struct.pack("!HBB", outer == 6, 0, hops) + bytes(hops * {4: 4, 6: 16}[outer]) if hops else b""
+def gue_header(inner: int, hops: Sequence[str] = (), outer: int = 4, index: int = 0) -> bytes:
+    addresses = b"".join(ipaddress.ip_address(hop).packed for hop in hops)
+    hop_list = struct.pack("!HBB", outer == 6, index, len(hops)) + addresses if hops else b""
     return struct.pack("!BBH", len(hop_list) // 4, PROTOCOL[inner], 0) + hop_list
 
 
@@ -45,8 +47,8 @@ class Wrapper:
         balancer = lab.balancers[0]
         self.inner = inner
         self.too_big = 0
-        self.header = {"gue": gue_header(inner, hops, outer), "gre": struct.pack("!I", ETHER_TYPE[inner]),
-                       "ipip": b""}[mode]
+        self.header = {"gue": gue_header(inner, hops * [lab.backends[0].address[outer]], outer),
+                       "gre": struct.pack("!I", ETHER_TYPE[inner]), "ipip": b""}[mode]
         self.destination = lab.backends[0].address[outer], GUE_PORT if mode == "gue" else 0
         family = socket.AF_INET if outer == 4 else socket.AF_INET6
         with balancer.entered():
