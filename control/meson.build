@@ -38,10 +38,21 @@ stored = declare_dependency(
     dependencies: snapshot),
   dependencies: snapshot)
 
-control_needs = [stored, network, threads, dependency('libevent_pthreads')]
+health_needs = [snapshot, netlink, event, dependency('libcurl')]
+health = declare_dependency(
+  link_with: static_library('health',
+    'health/agent.c', 'health/berths.c', 'health/enclave.c', 'health/ferry.c', 'health/memory.c', 'health/monitor.c',
+    'health/probe.c', 'health/probe_agent.c', 'health/probe_dns.c', 'health/probe_http.c', 'health/probe_icmp.c',
+    'health/probe_tcp.c', 'health/probe_udp.c', 'health/replies.c', 'health/roster.c', 'health/rules.c',
+    'health/schedule.c', 'health/sockets.c', 'health/target.c',
+    dependencies: health_needs),
+  dependencies: health_needs)
+
+control_needs = [stored, network, health, threads, dependency('libevent_pthreads')]
 control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
+  'daemon/checkups.c', 'daemon/requests/health.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
   'daemon/requests/status.c', 'daemon/requests/tables.c')
 

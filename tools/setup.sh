@@ -9,10 +9,10 @@ prefix=$PWD/build/prefix
 
 # Debian's names, which Ubuntu shares.
 declare -rA packages=(
-	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3
+	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3 libcurl4-openssl-dev
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libxxhash-dev libyaml-dev'
 	[test]='libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
-		curl ethtool iperf3 iproute2 iputils-ping procps util-linux'
+		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
 

@@ -52,7 +52,9 @@ static bool has_arrived(const char *service, const char *name, const json_t *bac
 	if (leaves && number_field(backend, "flows"))
 		return failed(failure, "%s of %s still has %s", name, service,
 			      counted(number_field(backend, "flows"), "flow").text);
-	if (!leaves && !number_field(backend, "effective_weight"))
+	/* A backup that is up stands by, and a backend that is down has a weight only by all_down. */
+	if (!leaves && (strcmp(state, "up") != 0 ||
+			(!number_field(backend, "effective_weight") && !flag_field(backend, "backup"))))
 		return failed(failure, "%s of %s is %s: %s", name, service, state, text_field(backend, "reason"));
 	return true;
 }

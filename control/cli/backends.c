@@ -3,6 +3,42 @@
 #include "control/config/text.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+static void explain_health(struct word_list *why, const json_t *backend)
+{
+	static const char *const factors[][2] = {
+		{"health", "health"}, {"load", "its agent's"}, {"slow_start", "slow start"}};
+	const json_t *percentages = json_object_get(backend, "factors"),
+		     *failure = json_object_get(backend, "last_failure");
+	const bool down = !strcmp(text_field(backend, "state"), "down");
+	char text[256];
+
+	if (flag_field(backend, "backup"))
+		word_list_add(why, "a backup");
+	if (json_object_get(backend, "agent_state"))
+		word_list_add(why, "by its agent");
+	for (size_t i = 0; percentages && i < sizeof(factors) / sizeof(*factors); i++) {
+		const uint64_t percent = number_field(percentages, factors[i][0]);
+
+		snprintf(text, sizeof(text), "%s %lu%%", factors[i][1], percent);
+		if (percent != 100 && (percent || i))
+			word_list_add(why, text);
+	}
+	if (*text_field(backend, "reason"))
+		word_list_add(why, text_field(backend, "reason"));
+	if (!failure)
+		return;
+
+	const struct duration_text age = duration_text(MAX(time(NULL) - (time_t)number_field(failure, "since"), 1));
+
+	if (down && !strcmp(text_field(failure, "cause"), text_field(backend, "reason")))
+		snprintf(text, sizeof(text), "for %s", age.text);
+	else
+		snprintf(text, sizeof(text), "last failed %s ago (%s)", age.text, text_field(failure, "cause"));
+	word_list_add(why, text);
+}
 
 static struct word_list explain(const json_t *backend)
 {
@@ -23,8 +59,7 @@ static struct word_list explain(const json_t *backend)
 		snprintf(text.text, sizeof(text.text), "its flows move in %s", duration_text(seconds).text);
 		word_list_add(&why, seconds ? text.text : "past its drain_timeout");
 	}
-	if (*text_field(backend, "reason"))
-		word_list_add(&why, text_field(backend, "reason"));
+	explain_health(&why, backend);
 	return why;
 }
 

@@ -25,6 +25,8 @@ static void print_service(json_t *answer)
 	json_object_foreach (backends, state, item)
 		if (strcmp(state, "total") != 0)
 			printf(", %s %s", counter_field(backends, state).text, state);
+	if (*text_field(answer, "all_down"))
+		printf(", so all_down: %s applies", text_field(answer, "all_down"));
 	printf("\n  flows     %s\n  packets   %s\n", counter_field(answer, "flows").text,
 	       counter_field(answer, "packets").text);
 }
@@ -48,6 +50,19 @@ static void print_machine(const json_t *answer)
 	       text_field(json_object_get(answer, "file"), "path"));
 }
 
+static void print_health(const json_t *answer)
+{
+	const json_t *probes = json_object_get(answer, "probes"), *policy;
+	const char *service;
+
+	if (number_field(probes, "targets"))
+		printf("  probes      %s: %s passed, %s failed, %s lost on this side\n",
+		       counted(number_field(probes, "targets"), "target").text, counter_field(probes, "passed").text,
+		       counter_field(probes, "failed").text, counter_field(probes, "local").text);
+	json_object_foreach (json_object_get(answer, "all_down"), service, policy)
+		printf("  all_down    %s: %s\n", service, json_string_value(policy));
+}
+
 static void print_balancer(json_t *answer)
 {
 	static const char *const verdicts[] = {"forwarded", "replied", "passed", "dropped"};
@@ -64,6 +79,7 @@ static void print_balancer(json_t *answer)
 	       counter_field(services, "total").text);
 	printf("  backends    %s of %s up\n", counter_field(backends, "up").text,
 	       counter_field(backends, "total").text);
+	print_health(answer);
 	printf("  packets     %s received", counter_field(answer, "received").text);
 	for (size_t i = 0; i < sizeof(verdicts) / sizeof(*verdicts); i++)
 		printf("%c %s %s", i ? ',' : ':', counter_field(answer, verdicts[i]).text, verdicts[i]);
@@ -91,7 +107,8 @@ const struct command status_command = {
 	.operands = "[SERVICE]",
 	.most_operands = 1,
 	.summary = "say whether the balancer, or one service, is ready",
-	.details = "It exits 0 only when the tables are live, the next hops have settled and a port has a link.\n"
+	.details = "It exits 0 only when the tables are live, next hops and first probes have settled, and a port has\n"
+		   "a link.\n"
 		   "For a service, a backend must also take new flows.\n",
 	.examples = "halbach status\n"
 		    "halbach status web\n",

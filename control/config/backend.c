@@ -55,6 +55,8 @@ static const struct key keys[] = {
 	 .preset = "100", .most = UINT16_MAX},
 	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
+	{"backup", "whether it is used only while no other backend is up", read_boolean, FIELD(struct backend, backup),
+	 .preset = "false"},
 	{"mac", "where l2 sends its packets; by default, what its address resolves to", read_mac,
 	 FIELD(struct backend, mac)},
 	{"server_id", "what names it in QUIC-LB's connection IDs", read_server_id, FIELD(struct backend, server_id),

@@ -4,6 +4,7 @@
  * loading. It holds no hash key, only the seed made from it. */
 #pragma once
 
+#include "control/config/check.h"
 #include "control/config/filter.h"
 #include "control/tables/scheduler.h"
 #include "dataplane/contract/address.h"
@@ -32,6 +33,7 @@ struct backend {
 	bool named; /* otherwise its name is its address, which saves formatting that again */
 	uint16_t weight;
 	enum backend_state state;
+	bool backup;
 	struct ether_addr mac; /* zeros where the file gives none */
 	struct server_id server_id;
 };
@@ -54,6 +56,10 @@ struct service {
 	struct quic quic;
 	bool track;
 	struct timeouts timeouts;
+	struct check check;
+	struct agent agent;
+	uint32_t slow_start; /* in milliseconds */
+	enum all_down all_down;
 	uint32_t drain_timeout; /* in seconds; 0 for none */
 	const struct scheduler *scheduler;
 	uint32_t table_size;

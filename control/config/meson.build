@@ -1,5 +1,6 @@
 config_sources = files(
   'backend.c', 'canonical.c', 'config.c', 'cores.c', 'document.c', 'file.c', 'hash_key.c', 'keys.c', 'listens.c', 'network_notation.c', 'node.c',
+  'check.c', 'check_values.c',
   'clients.c', 'filter.c', 'quic.c',
   'notation.c', 'ports.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
   'values.c', 'writer.c')

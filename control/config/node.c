@@ -36,7 +36,7 @@ static void write_sources(struct writer *writer, const struct key *key, const vo
 			writer_item(writer, address_text(&sources[family]).text, index++, count);
 }
 
-static void read_path(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+void read_path(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const char *text = expect_text(reader, key, value);
 	char **path = key_field(key, owner);

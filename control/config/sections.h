@@ -9,12 +9,16 @@ extern const struct section top_section;
 extern const struct section node_section;
 extern const struct section service_section;
 extern const struct section backend_section;
+extern const struct section probe_section;
+extern const struct section agent_section;
 extern const struct section quic_section;
 
 /* These fill a struct config. */
 key_reader read_hash_key;
 key_reader read_hash_key_file;
 key_reader read_services;
+
+key_reader read_path; /* a char *, made absolute, of at most key->most bytes */
 
 /* These fill a struct node. */
 key_reader read_ports;
@@ -25,6 +29,10 @@ key_writer write_cores;
 /* These fill a struct service. */
 key_reader read_listens;
 key_reader read_backends;
+key_reader read_check;
+key_reader read_agent;
+key_writer write_check;
+key_writer write_agent;
 key_writer write_listens;
 key_writer write_backends;
 

@@ -1,4 +1,5 @@
 /* The keys of a service, and the mapping of names to services. */
+#include "control/config/check_values.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
 #include "dataplane/contract/limits.h"
@@ -109,6 +110,14 @@ static const struct key keys[] = {
 	 .preset = "65521", .least = 2, .most = MAX_SLOTS},
 	{"slack", "how far over its share a backend may go, for fewer moves", read_percent,
 	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
+	{"check", "how to probe the backends, or none", read_check, FIELD(struct service, check),
+	 .section = &probe_section, .write = write_check},
+	{"agent", "where each backend reports its load, or none", read_agent, FIELD(struct service, agent),
+	 .section = &agent_section, .write = write_agent},
+	{"slow_start", "how long a fresh backend takes to reach its full weight", read_milliseconds,
+	 FIELD(struct service, slow_start), .preset = "0s", .most = 24ul * 60 * 60 * 1000, .write = write_milliseconds},
+	{"all_down", "what to do with new flows when every backend is down", read_word, FIELD(struct service, all_down),
+	 .preset = "use_all", .words = all_down_name},
 	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
 	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
 	{"allow", "clients to let in: exceptions to deny, or else the only ones", read_clients,
@@ -128,6 +137,7 @@ void service_free(struct service *service)
 		free(service->backends[i].name);
 	free(service->backends);
 	free(service->listens);
+	check_free(&service->check);
 	filter_free(&service->filter);
 	free(service->name);
 }

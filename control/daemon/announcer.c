@@ -25,7 +25,7 @@ const char *why_not_ready(const struct sight *sight)
 	if (!sight->live && *sight->refusal.text)
 		return "the data plane has refused its tables";
 	if (!sight->live || !sight->live->started)
-		return "the next hops are being resolved, and the tables built";
+		return "the next hops are being resolved, the backends probed, and the tables built";
 	for (unsigned port = 0; port < sight->live->situation.config->node.port_count; port++)
 		if (port_is_up(sight, sight->live, port))
 			return NULL;

@@ -2,6 +2,7 @@
 
 #include "control/daemon/announcer.h"
 #include "control/daemon/change.h"
+#include "control/daemon/checkups.h"
 #include "control/daemon/clock.h"
 
 #include <event2/thread.h>
@@ -9,6 +10,9 @@
 
 /* How long a view waits for pending next hops: briefly, so that a change is one swap, or longer, if it would harm. */
 enum { BRIEF_WAIT = 500, LONG_WAIT = 10000, UNDO_RETRY = 1000, LONGEST_SLEEP = 60000 };
+
+/* While health changes all the time, the loop spends this many times as long on probes as on views. */
+enum { REST_FOR_A_VIEW = 3 };
 
 bool run_aside(void *(*job)(void *argument), void *argument)
 {
@@ -71,14 +75,18 @@ static struct view *take_view(struct control *control, int64_t now)
 
 	if (!last || last->orders->current.revision != orders->current.revision) {
 		next_hops_follow(control->next_hops, orders_config(orders));
+		checkups_follow(control->monitor, orders_config(orders), last);
 		control->followed_at = steady_time();
 		control->same_reach = false;
 	}
 
-	struct view *view = view_take(orders, control->next_hops, last, control->same_reach, now);
+	const int64_t began = steady_time();
+	struct view *view = view_take(orders, control->next_hops, control->monitor, last, control->same_reach, now);
 
+	control->calm_at = steady_time() + REST_FOR_A_VIEW * (steady_time() - began);
 	control->same_reach = true;
-	view->started = (last && last->started) || !view->pending || steady_time() >= control->followed_at + LONG_WAIT;
+	view->started = (last && last->started) || !view->pending ||
+			(!view->probing && steady_time() >= control->followed_at + LONG_WAIT);
 	if (view->started && !(last && last->started))
 		view_recognise(view, control->last_digest, now);
 	pthread_mutex_lock(&control->lock);
@@ -126,8 +134,12 @@ static void review(evutil_socket_t none, short events, void *context)
 {
 	struct control *control = context;
 	const struct sight sight = builder_sight(control->builder);
+	bool ports_up[MAX_PORTS];
 
 	(void)none, (void)events;
+	for (unsigned port = 0; port < MAX_PORTS; port++)
+		ports_up[port] = port_is_up(&sight, control->view, port);
+	monitor_set_ports(control->monitor, ports_up);
 	announcer_follow(control->announcer, &sight, control->view->orders->serve);
 	view_release(sight.live);
 	if (control->withheld && time_to_withhold(control, control->view) <= 0)
@@ -158,12 +170,26 @@ static void on_next_hops(void *context)
 	event_active(control->refresh, 0, 0);
 }
 
+static void checkup(evutil_socket_t none, short events, void *control)
+{
+	(void)none, (void)events;
+	on_next_hops(control);
+}
+
+static void on_health(void *context)
+{
+	struct control *control = context;
+
+	if (!evtimer_pending(control->checkup, NULL))
+		set_timer(control->checkup, control->calm_at, steady_time());
+}
+
 static void on_sight(void *control)
 {
 	event_active(((struct control *)control)->review, 0, 0);
 }
 
-bool control_prepare(struct control *control, const struct orders *orders, struct failure *failure)
+bool control_prepare(struct control *control, const struct orders *orders, const char *memory, struct failure *failure)
 {
 	pthread_mutex_init(&control->changing, NULL);
 	pthread_mutex_init(&control->lock, NULL);
@@ -174,12 +200,14 @@ bool control_prepare(struct control *control, const struct orders *orders, struc
 		control->refresh = evtimer_new(control->loop, refresh, control);
 		control->review = evtimer_new(control->loop, review, control);
 		control->undo = evtimer_new(control->loop, undo, control);
+		control->checkup = evtimer_new(control->loop, checkup, control);
 	}
-	if (!control->refresh || !control->review || !control->undo)
+	if (!control->refresh || !control->review || !control->undo || !control->checkup)
 		return failed(failure, "cannot make an event loop: %m");
 	control->next_hops = next_hops_create(control->loop, on_next_hops, control, failure);
 	if (!control->next_hops)
 		return false;
+	control->monitor = monitor_create(control->loop, memory, on_health, control);
 	control->announcer = announcer_create(control->loop, &orders_config(orders)->node, failure);
 	take_view(control, wall_time());
 	return control->announcer;

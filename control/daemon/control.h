@@ -1,11 +1,11 @@
 /* The control plane as a whole, and its event loop.
  *
- *   requests -> orders -> (with next hops and the time) -> view -> builder -> data plane
+ *   requests -> orders -> (with next hops, health and the time) -> view -> builder -> data plane
  *
- * The loop does only what is quick: it follows the kernel, keeps the timers, takes views and announces. Each request
- * has a thread of its own, where it may parse, wait for the disk and talk to a slow client; it works from orders and
- * views, which never change. Nothing here is ever taken down: the stored state is always whole, so the process just
- * ends. */
+ * The loop does only what is quick: it follows the kernel, probes, keeps the timers, takes views and announces. Each
+ * request has a thread of its own, where it may parse, wait for the disk and talk to a slow client; it works from
+ * orders and views, which never change. Nothing here is ever taken down: the stored state is always whole, so the
+ * process just ends. */
 #pragma once
 
 #include "control/daemon/builder.h"
@@ -29,6 +29,9 @@ struct control {
 	struct event *refresh; /* takes a view */
 	struct event *review;  /* looks at the builder's sight */
 	struct event *undo;
+	struct event *checkup; /* takes a view for a change of health */
+	struct monitor *monitor;
+	int64_t calm_at; /* before which health takes no further view */
 	struct next_hops *next_hops;
 	struct announcer *announcer;
 	int64_t followed_at;  /* when next_hops was last given a configuration */
@@ -38,7 +41,7 @@ struct control {
 };
 
 /* Sets up all but the builder, which must wait until the orders are stored, and takes the first view. */
-bool control_prepare(struct control *control, const struct orders *orders, struct failure *failure);
+bool control_prepare(struct control *control, const struct orders *orders, const char *memory, struct failure *failure);
 bool control_start_builder(struct control *control, const char *socket, struct failure *failure);
 
 /* Any thread may call the rest. Release what these two return. */

@@ -377,6 +377,27 @@ const struct reach *next_hops_reach(const struct next_hops *next_hops, const str
 	return target ? &target->reach : &unknown;
 }
 
+int next_hops_way_back(const struct next_hops *next_hops, const struct way *way, struct address sources[FAMILY_COUNT])
+{
+	const struct machine *machine = &next_hops->machine;
+	const struct link *port = links_find_port(&machine->links, way->port);
+
+	for (enum family family = IPV4; family < FAMILY_COUNT; family++) {
+		sources[family] = (struct address){.family = family};
+		for (size_t i = 0; i < machine->links.count; i++) {
+			const struct link *link = &machine->links.items[i];
+			const struct address address = own_addresses_source(&machine->own, link->index, family);
+			const bool best = link->port == way->port && link->vlan == way->vlan;
+
+			if (!address_is_unspecified(&address) && (best || address_is_unspecified(&sources[family])))
+				sources[family] = address;
+		}
+	}
+	if (own_addresses_have(&machine->own, &way->source))
+		sources[way->source.family] = way->source;
+	return port ? port->index : 0;
+}
+
 const struct address *next_hops_own_addresses(const struct next_hops *next_hops, size_t *count)
 {
 	*count = next_hops->machine.own.count;

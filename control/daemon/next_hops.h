@@ -35,6 +35,10 @@ const struct reach *next_hops_reach(const struct next_hops *next_hops, const str
 const struct reach *next_hops_reach_on_link(const struct next_hops *next_hops, const struct address *backend,
 					    bool mac_given);
 
+/* Finds an address of each family at which this machine gets answers to what it sends by a way, or leaves that one
+ * unspecified. Returns the index of the interface of the way's port. */
+int next_hops_way_back(const struct next_hops *next_hops, const struct way *way, struct address sources[FAMILY_COUNT]);
+
 /* In order, with the broadcast addresses of its subnets. Valid for as long. */
 const struct address *next_hops_own_addresses(const struct next_hops *next_hops, size_t *count);
 

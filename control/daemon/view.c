@@ -1,5 +1,6 @@
 #include "control/daemon/view.h"
 
+#include "control/daemon/checkups.h"
 #include "control/daemon/lineage.h"
 #include "control/daemon/log.h"
 #include "control/memory.h"
@@ -90,7 +91,9 @@ static void recall_backends(struct view *view, const struct view *last)
 	}
 	view->situation.ways = copy_items(last->situation.ways, last->situation.way_count, sizeof(struct way));
 	view->situation.way_count = last->situation.way_count;
+	view->setbacks = shared_hold(last->setbacks);
 	view->pending = last->pending;
+	view->probing = last->probing;
 }
 
 static void heed_orders(struct view *view)
@@ -129,7 +132,11 @@ static void follow_health(struct view *view, const struct view *last, int64_t no
 				log_line("%s: %s is down: %s", service->name, service->backends[i].name,
 					 view->reasons[place]);
 			if (backend->health == HEALTH_UP && since)
-				log_line("%s: %s can be reached again", service->name, service->backends[i].name);
+				log_line("%s: %s %s again", service->name, service->backends[i].name,
+					 service->check.given || service->agent.port ? "is up" : "can be reached");
+			else if (backend->health == HEALTH_UP && service->check.given && last && last->started &&
+				 origin != NO_ORIGIN && last->circumstances[origin].health == HEALTH_CHECKING)
+				log_line("%s: %s is up", service->name, service->backends[i].name);
 			if (backend->health != HEALTH_UP)
 				backend->down_since = since || backend->health == HEALTH_CHECKING ? since : now;
 		}
@@ -144,7 +151,7 @@ static uint64_t digest_situation(const struct situation *situation, uint64_t rev
 
 	for (uint32_t i = 0; i < count; i++)
 		packed[i] = (uint64_t)situation->standings[i].weight << 32 | situation->standings[i].keeps << 16 |
-			    situation->standings[i].way;
+			    situation->standings[i].way | (uint64_t)situation->standings[i].rounding << 48;
 
 	uint64_t digest = XXH3_64bits_withSeed(packed, count * sizeof(*packed), revision);
 
@@ -178,8 +185,8 @@ static void weigh(struct view *view, const struct circumstances *circumstances, 
 	view->situation.digest = digest_situation(&view->situation, view->orders->current.revision->digest);
 }
 
-struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, const struct view *last,
-		       bool same_reach, int64_t now)
+struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, struct monitor *monitor,
+		       const struct view *last, bool same_reach, int64_t now)
 {
 	const struct config *config = orders_config(orders);
 	struct view *view = allocate(1, sizeof(*view));
@@ -187,6 +194,7 @@ struct view *view_take(const struct orders *orders, const struct next_hops *next
 	const struct address *own = next_hops_own_addresses(next_hops, &own_count);
 
 	view->orders = shared_hold(orders);
+	view->taken_at = now;
 	view->situation = (struct situation){config, allocate(config->backend_count, sizeof(struct standing)),
 					     .own = copy_items(own, own_count, sizeof(*own)), .own_count = own_count};
 	view->circumstances = allocate(config->backend_count, sizeof(*view->circumstances));
@@ -197,9 +205,11 @@ struct view *view_take(const struct orders *orders, const struct next_hops *next
 		recall_backends(view, last);
 	} else {
 		observe_backends(view, next_hops);
+		checkups_observe(view, monitor, next_hops);
 		follow_health(view, last, now);
 	}
 	heed_orders(view);
+	checkups_conclude(view, monitor, last && last->started, now);
 	weigh(view, view->circumstances, now);
 	return view;
 }
@@ -234,6 +244,7 @@ void view_release(const struct view *view)
 	for (uint32_t i = 0; i < last->situation.config->backend_count; i++)
 		free(last->reasons[i]);
 	free(last->reasons);
+	free(shared_let_go(last->setbacks));
 	free(last->circumstances);
 	free((void *)last->situation.standings);
 	free((void *)last->situation.ways);

@@ -4,7 +4,14 @@
 
 #include "control/daemon/next_hops.h"
 #include "control/daemon/orders.h"
+#include "control/health/monitor.h"
 #include "control/snapshot/transaction.h"
+
+/* The last failure of each backend. */
+struct setbacks {
+	struct shared shared;
+	struct setback items[];
+};
 
 struct view {
 	struct shared shared;
@@ -13,17 +20,20 @@ struct view {
 	/* One for each backend. */
 	struct circumstances *circumstances;
 	char **reasons; /* why it is not up, or NULL */
+	const struct setbacks *setbacks;
+	int64_t taken_at;
 	bool ports_up[MAX_PORTS];
-	bool pending;	 /* some next hop is */
+	bool pending;	 /* some next hop is, or it is probing */
+	bool probing;	 /* some first probe has not ended */
 	bool starved;	 /* some service takes no new flows only until then */
-	bool started;	 /* the first next hops have settled */
+	bool started;	 /* the first next hops and probes have settled */
 	int64_t expires; /* when time alone will change it, or NEVER */
 };
 
-/* last may be NULL. With same_reach, neither the configuration nor a next hop has changed since last, which saves
+/* last may be NULL. With same_reach, the configuration, the next hops and health are as in last, which saves
  * looking every backend up. It logs each backend that goes down or comes back. */
-struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, const struct view *last,
-		       bool same_reach, int64_t now);
+struct view *view_take(const struct orders *orders, const struct next_hops *next_hops, struct monitor *monitor,
+		       const struct view *last, bool same_reach, int64_t now);
 
 /* A control plane that has just started does not know how long backends have been down. If the digest is that of its
  * view with them down for long, this makes it so. The view must not be shared yet. */

@@ -196,7 +196,7 @@ json_t *answer_table(const struct situation *situation, const struct service *se
 		json_object_set_new(backends, service->backends[i].name,
 				    json_pack("{si ss si}", "slots", counts[i], "address",
 					      address_text(&service->backends[i].address).text, "effective_weight",
-					      table.recipe.members[i].weight));
+					      situation->standings[service->first_backend + i].weight));
 	json_t *answer = json_pack("{ss si so so so*}", "scheduler", service->scheduler->name, "size",
 				   service->table_size, "fingerprint",
 				   json_hexadecimal(table.empty ? 0 : table_fingerprint(&table.recipe, table.slots)),

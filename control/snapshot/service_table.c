@@ -4,6 +4,17 @@
 
 #include <stdlib.h>
 
+/* Where rounding would blur the shares, all weights are given in parts. A table is the same at any scale. */
+static void refine_weights(struct member *members, const struct service *service, const struct standing *standings)
+{
+	bool rounded = false;
+
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		rounded |= standings[i].rounding > 0;
+	for (uint32_t i = 0; rounded && i < service->backend_count; i++)
+		members[i].weight = standings[i].weight * WEIGHT_PARTS - standings[i].rounding;
+}
+
 struct service_table service_table_prepare(const struct config *config, const struct service *service,
 					   const struct standing *standings)
 {
@@ -18,6 +29,8 @@ struct service_table service_table_prepare(const struct config *config, const st
 		members[i] = (struct member){service->backends[i].name, standings[service->first_backend + i].weight};
 		table.empty &= !members[i].weight;
 	}
+	if (standings)
+		refine_weights(members, service, standings + service->first_backend);
 	return table;
 }
 

@@ -2,6 +2,7 @@
 #include "control/config/canonical.h"
 #include "control/config/notation.h"
 #include "control/daemon/clock.h"
+#include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
 
@@ -41,6 +42,7 @@ json_t *describe_service(const struct view *view, const struct service *service,
 			  "listen", listens, "forward", forward_name(service->forward), "scheduler",
 			  service->scheduler->name, "backends", states);
 
+	add_service_health(answer, view, service);
 	add_traffic(answer, report ? &sum : NULL);
 	return answer;
 }
@@ -57,6 +59,7 @@ static json_t *describe_backend(const struct view *view, const struct service *s
 				   view->situation.standings[place].weight, "reason", view->reasons[place],
 				   "drain_seconds", deadline == NEVER ? NULL : json_integer(seconds_until(deadline)));
 
+	add_backend_health(answer, view, service, backend);
 	add_traffic(answer, report ? &report->backends[place] : NULL);
 	if (word->gives_state || word->gives_weight)
 		json_object_update_new(

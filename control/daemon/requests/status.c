@@ -3,6 +3,7 @@
 #include "control/daemon/announcer.h"
 #include "control/daemon/clock.h"
 #include "control/daemon/guards.h"
+#include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
@@ -125,6 +126,7 @@ static json_t *balancer_status(struct control *control, const struct view *view,
 			  json_text(control->file.path), "state", compare_file(&control->file, orders, notes),
 			  "confirm_seconds",
 			  orders->confirm_by ? json_integer(seconds_until(orders->confirm_by)) : NULL, "notes", notes));
+	add_balancer_health(answer, view, control->monitor);
 	add_notes(notes, orders, view, sight);
 	orders_release(orders);
 	return answer;

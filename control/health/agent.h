@@ -1,0 +1,22 @@
+/* What a backend's agent has said, in HAProxy's protocol. Each word stands until another of its kind replaces it.
+ * Pure, and plain data, as in rules.h. */
+#pragma once
+
+#include "control/health/rules.h"
+
+enum { MAX_LOAD = 1000 };
+
+/* Zeroed, it has said nothing. */
+struct testimony {
+	bool asked;
+	bool down;
+	bool gives_load;
+	uint16_t load; /* a percentage, in coarse steps */
+	enum backend_state state;
+	int64_t draining_since; /* by drain or 0% */
+	int64_t silent_since;
+	struct setback setback; /* why it last said down */
+};
+
+/* line is NULL if the agent gave none. Returns whether anything has changed. */
+bool testimony_note(struct testimony *testimony, const char *line, int64_t now);

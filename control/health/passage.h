@@ -1,0 +1,16 @@
+/* How a probe gets to its backend. */
+#pragma once
+
+#include "dataplane/contract/transaction.h"
+
+struct passage {
+	struct address backend;
+	struct address destination; /* a service address if it is tunnelled, and else the backend's */
+	bool tunnelled;
+	/* The rest is for tunnels. */
+	enum forward forward;
+	uint16_t gue_port;
+	struct address source; /* one of the machine's own, of the destination's family */
+	struct way way;
+	int interface; /* the index of the way's port */
+};

@@ -1,0 +1,201 @@
+/* Has libcurl get a page, by HTTP or HTTPS, over the probe's own connection. */
+#include "control/health/probe.h"
+#include "control/memory.h"
+
+#include "control/daemon/clock.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+enum { MAX_HEADER_BYTES = 65536 };
+
+/* One for all probes, so that they share the trusted certificates, which are slow to load. */
+static CURLM *multi;
+static struct event *timer;
+
+struct transfer {
+	CURL *easy;
+	struct curl_slist *destination;
+	size_t header_size;
+};
+
+static bool status_passes(const struct statuses *statuses, long status)
+{
+	for (size_t i = 0; i < MAX_STATUS_RANGES && statuses->ranges[i][0]; i++)
+		if (statuses->ranges[i][0] <= status && status <= statuses->ranges[i][1])
+			return true;
+	return !statuses->ranges[0][0] && status >= 200 && status < 400;
+}
+
+static struct probe *probe_of(CURL *easy)
+{
+	char *probe = NULL;
+
+	curl_easy_getinfo(easy, CURLINFO_PRIVATE, &probe);
+	return (struct probe *)probe;
+}
+
+static void conclude(struct probe *probe, CURLcode code)
+{
+	const struct run *run = probe->run;
+	long status = 0;
+
+	curl_easy_getinfo(run->transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+	if (code == CURLE_OUT_OF_MEMORY)
+		probe_finish(probe, OUTCOME_VOID, "%s", curl_easy_strerror(code));
+	else if (run->transfer->header_size > MAX_HEADER_BYTES)
+		probe_finish(probe, OUTCOME_FAILED, "over %d KiB of HTTP headers", MAX_HEADER_BYTES >> 10);
+	else if (code == CURLE_UNSUPPORTED_PROTOCOL)
+		probe_finish(probe, OUTCOME_FAILED, "the answer is not HTTP");
+	else if (code != CURLE_OK && run->heard_size < MAX_ANSWER)
+		probe_finish(probe, OUTCOME_FAILED, "%s", curl_easy_strerror(code));
+	else if (!status_passes(&probe->check->statuses, status))
+		probe_finish(probe, OUTCOME_FAILED, "HTTP status %ld", status);
+	else
+		probe_judge(probe, run->heard, run->heard_size, true);
+}
+
+/* With no socket, it is libcurl's timer. */
+static void on_event(evutil_socket_t socket, short events, void *context)
+{
+	const int ready = (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0);
+	int count;
+
+	(void)context;
+	curl_multi_socket_action(multi, socket < 0 ? CURL_SOCKET_TIMEOUT : socket, ready, &count);
+	for (const CURLMsg *message; (message = curl_multi_info_read(multi, &count));)
+		if (message->msg == CURLMSG_DONE)
+			conclude(probe_of(message->easy_handle), message->data.result);
+}
+
+static int watch_socket(CURL *easy, curl_socket_t socket, int what, void *unused, void *unassigned)
+{
+	struct probe *probe = probe_of(easy);
+
+	(void)socket, (void)unused, (void)unassigned;
+	if (probe)
+		probe_watch(probe, (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0),
+			    on_event);
+	return 0;
+}
+
+static int set_timer(CURLM *unused, long delay, void *context)
+{
+	const struct timeval time = as_timeval(delay);
+
+	(void)unused, (void)context;
+	return delay < 0 ? evtimer_del(timer) : evtimer_add(timer, &time);
+}
+
+static curl_socket_t lend_socket(void *probe, curlsocktype purpose, struct curl_sockaddr *address)
+{
+	(void)purpose, (void)address;
+	return ((struct probe *)probe)->run->socket;
+}
+
+static int say_connected(void *context, curl_socket_t socket, curlsocktype purpose)
+{
+	(void)context, (void)socket, (void)purpose;
+	return CURL_SOCKOPT_ALREADY_CONNECTED;
+}
+
+static int leave_open(void *context, curl_socket_t socket)
+{
+	(void)context, (void)socket;
+	return 0;
+}
+
+/* These two end the transfer by taking nothing. */
+static size_t take_header(char *bytes, size_t one, size_t size, void *context)
+{
+	struct transfer *transfer = context;
+
+	(void)bytes, (void)one;
+	transfer->header_size += size;
+	return transfer->header_size > MAX_HEADER_BYTES ? 0 : size;
+}
+
+static size_t take_body(char *bytes, size_t one, size_t size, void *probe)
+{
+	(void)one;
+	return probe_keep(probe, bytes, size) ? size : 0;
+}
+
+static void set_request(struct transfer *transfer, const struct probe *probe)
+{
+	const struct check *check = probe->check;
+	const struct address *address = &probe->passage.destination;
+	char *literal = format_text(address->family == IPV4 ? "%s" : "[%s]", address_text(address).text);
+	char *url = format_text("%s://%s:%u%s", check->type == CHECK_HTTPS ? "https" : "http",
+				check->host ? check->host : literal, probe->port, check->path ? check->path : "/");
+	/* So that the host's name is never looked up. */
+	char *destination = format_text("::%s:", literal);
+	CURL *easy = transfer->easy;
+
+	transfer->destination = curl_slist_append(NULL, destination);
+	curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer->destination);
+	curl_easy_setopt(easy, CURLOPT_URL, url);
+	curl_easy_setopt(easy, CURLOPT_PROXY, "");
+	curl_easy_setopt(easy, CURLOPT_USERAGENT, "halbach/" HALBACH_VERSION);
+	curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+	curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, (long)check->verify);
+	curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, check->verify ? 2L : 0L);
+	/* A folder would be trusted beside ca_file, and would stop libcurl from keeping what it has loaded. */
+	curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+	if (check->ca_file)
+		curl_easy_setopt(easy, CURLOPT_CAINFO, check->ca_file);
+	free(destination);
+	free(url);
+	free(literal);
+}
+
+static void set_plumbing(struct transfer *transfer, struct probe *probe)
+{
+	CURL *easy = transfer->easy;
+
+	curl_easy_setopt(easy, CURLOPT_PRIVATE, probe);
+	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+	/* Every backend has the same address, so nothing of one's connection may serve for another. */
+	curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+	curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
+	curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+	curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, lend_socket);
+	curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, probe);
+	curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, say_connected);
+	curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, leave_open);
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, probe);
+}
+
+static void begin(struct probe *probe)
+{
+	struct transfer *transfer = probe->run->transfer = allocate(1, sizeof(*transfer));
+
+	if (!multi && !curl_global_init(CURL_GLOBAL_DEFAULT) && (multi = curl_multi_init())) {
+		timer = evtimer_new(probe->run->loop, on_event, NULL);
+		curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+		curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
+	}
+	probe_watch(probe, 0, NULL);
+	transfer->easy = curl_easy_init();
+	set_request(transfer, probe);
+	set_plumbing(transfer, probe);
+	if (curl_multi_add_handle(multi, transfer->easy) != CURLM_OK)
+		probe_finish(probe, OUTCOME_VOID, "libcurl cannot start a transfer");
+}
+
+static void end(struct probe *probe)
+{
+	struct transfer *transfer = probe->run->transfer;
+
+	if (!transfer)
+		return;
+	curl_multi_remove_handle(multi, transfer->easy);
+	curl_easy_cleanup(transfer->easy);
+	curl_slist_free_all(transfer->destination);
+	free(transfer);
+}
+
+const struct probe_type http_probe = {SOCK_STREAM, begin, NULL, end};
