@@ -2,6 +2,7 @@ jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
 mnl = dependency('libmnl')
 event = dependency('libevent_core', version: '>=2.1')
+maths = meson.get_compiler('c').find_library('m')
 
 common = declare_dependency(
   link_with: static_library('common', 'memory.c', include_directories: top),
@@ -22,7 +23,7 @@ snapshot = declare_dependency(
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 
-network_needs = [config, netlink, event, meson.get_compiler('c').find_library('m')]
+network_needs = [config, netlink, event, maths]
 network = declare_dependency(
   link_with: static_library('network',
     'daemon/arp.c', 'daemon/arp_messages.c', 'daemon/arp_station.c', 'daemon/kernel_news.c', 'daemon/links.c',
@@ -34,9 +35,10 @@ network = declare_dependency(
 stored = declare_dependency(
   link_with: static_library('stored',
     'daemon/differences.c', 'daemon/guards.c', 'daemon/lineage.c', 'daemon/log.c', 'daemon/orders.c',
+    'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
     dependencies: snapshot),
-  dependencies: snapshot)
+  dependencies: [snapshot, maths])
 
 health_needs = [snapshot, netlink, event, dependency('libcurl')]
 health = declare_dependency(
@@ -54,13 +56,14 @@ control_sources = files(
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/checkups.c', 'daemon/requests/health.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
-  'daemon/requests/status.c', 'daemon/requests/tables.c')
+  'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
   'cli/client.c', 'cli/status.c', 'cli/services.c', 'cli/backends.c', 'cli/drops.c', 'cli/config.c',
   'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
+  'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 
 subdir('daemon/supervisor')

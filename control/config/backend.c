@@ -1,4 +1,5 @@
 /* The keys of a backend, and a service's list of them. */
+#include "control/config/scheduling.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
 #include "dataplane/contract/limits.h"
@@ -57,6 +58,11 @@ static const struct key keys[] = {
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
 	{"backup", "whether it is used only while no other backend is up", read_boolean, FIELD(struct backend, backup),
 	 .preset = "false"},
+	{"group", "the group that it is chosen within, under two-level", read_name,
+	 FIELD(struct backend, placement.group)},
+	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges},
+	{"capacity", "how many packets a second it can take, for 'halbach plan'", read_number,
+	 FIELD(struct backend, capacity), .least = 1, .most = UINT32_MAX, .write = write_capacity},
 	{"mac", "where l2 sends its packets; by default, what its address resolves to", read_mac,
 	 FIELD(struct backend, mac)},
 	{"server_id", "what names it in QUIC-LB's connection IDs", read_server_id, FIELD(struct backend, server_id),
@@ -72,6 +78,7 @@ const struct section backend_section = {"a backend", keys, slips};
 struct taken {
 	struct registry addresses;
 	struct registry names;
+	struct claims claims;
 	struct registry server_ids;
 };
 
@@ -133,6 +140,8 @@ static void read_backend(struct reader *reader, const struct value *item, const 
 
 	read_mapping(reader, &backend_section,
 		     item->kind == VALUE_MAPPING && !is_unquoted_ipv6(item) ? item : &shorthand, backend, &given);
+	backend->placement.position = backend - service->backends;
+	check_placement(reader, &given, service, backend, &taken->claims);
 	check_in_service(reader, &given, service, backend, taken);
 	if (!address_is_unspecified(&backend->address)) {
 		const struct place place = place_of(&given, "address");
@@ -193,6 +202,7 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 	service->backend_count = count;
 	for (uint32_t i = 0; i < count; i++)
 		read_backend(reader, &items[i], service, &service->backends[i], &taken);
+	check_claims(reader, value, service, &taken.claims);
 	registry_free(&taken.addresses);
 	registry_free(&taken.names);
 	registry_free(&taken.server_ids);
@@ -204,7 +214,10 @@ void read_backends(struct reader *reader, const struct key *key, const struct va
 void write_backends(struct writer *writer, const struct key *key, const void *owner)
 {
 	const struct service *service = owner;
+	uint32_t *order = allocate(service->backend_count, sizeof(*order));
 
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		order[service->scheduler->goes_by_position ? service->backends[i].placement.position : i] = i;
 	writer_add(writer, service->backend_count ? "" : "[]");
 	writer->depth++;
 	for (uint32_t i = 0; i < service->backend_count; i++) {
@@ -214,10 +227,11 @@ void write_backends(struct writer *writer, const struct key *key, const void *ow
 		const size_t start = writer->length;
 
 		/* With nothing but an address, that is its name too. */
-		if (write_inline(writer, key->section, &service->backends[i], true) == 1) {
+		if (write_inline(writer, key->section, &service->backends[order[i]], true) == 1) {
 			writer->length = start;
-			writer_scalar(writer, service->backends[i].name);
+			writer_scalar(writer, service->backends[order[i]].name);
 		}
 	}
 	writer->depth--;
+	free(order);
 }

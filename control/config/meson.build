@@ -3,7 +3,7 @@ config_sources = files(
   'check.c', 'check_values.c',
   'clients.c', 'filter.c', 'quic.c',
   'notation.c', 'ports.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
-  'values.c', 'writer.c')
+  'placement.c', 'scheduling.c', 'values.c', 'writer.c')
 
 config = declare_dependency(
   link_with: static_library('config', config_sources, dependencies: [common, tables, yaml]),
