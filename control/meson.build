@@ -43,10 +43,11 @@ stored = declare_dependency(
 health_needs = [snapshot, netlink, event, dependency('libcurl')]
 health = declare_dependency(
   link_with: static_library('health',
-    'health/agent.c', 'health/berths.c', 'health/enclave.c', 'health/ferry.c', 'health/memory.c', 'health/monitor.c',
-    'health/probe.c', 'health/probe_agent.c', 'health/probe_dns.c', 'health/probe_http.c', 'health/probe_icmp.c',
-    'health/probe_tcp.c', 'health/probe_udp.c', 'health/replies.c', 'health/roster.c', 'health/rules.c',
-    'health/schedule.c', 'health/sockets.c', 'health/target.c',
+    'health/agent.c', 'health/health_file.c', 'health/monitor.c', 'health/one_off.c', 'health/rules.c',
+    'health/target.c', 'health/target_list.c', 'health/timer_wheel.c',
+    'health/probes/agent.c', 'health/probes/dns.c', 'health/probes/http.c', 'health/probes/icmp.c',
+    'health/probes/probe.c', 'health/probes/sockets.c', 'health/probes/tcp.c', 'health/probes/udp.c',
+    'health/tunnel/namespace.c', 'health/tunnel/relay.c', 'health/tunnel/replies.c', 'health/tunnel/source_ports.c',
     dependencies: health_needs),
   dependencies: health_needs)
 
@@ -54,7 +55,7 @@ control_needs = [stored, network, health, threads, dependency('libevent_pthreads
 control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
-  'daemon/checkups.c', 'daemon/requests/health.c',
+  'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 

@@ -150,11 +150,6 @@ static bool says_none(const struct value *value)
 	return value->kind == VALUE_TEXT && !strcasecmp(value->text, "none");
 }
 
-static bool is_one_address(const struct listen *listen)
-{
-	return listen->prefix_length == 8 * address_size(listen->address.family);
-}
-
 /* The least address that is served on the check's port, or else on any: the order of the listens is not kept. */
 struct address check_address(const struct service *service, enum family family)
 {
@@ -168,7 +163,7 @@ struct address check_address(const struct service *service, enum family family)
 	     listen++) {
 		const int rank = 1 + (listen->first_port <= check->port && check->port <= listen->last_port);
 
-		if (listen->address.family != family || !is_one_address(listen) || rank < best_rank)
+		if (listen->address.family != family || !listen_is_one_address(listen) || rank < best_rank)
 			continue;
 		if (rank > best_rank || address_compare(&listen->address, &best) < 0)
 			best = listen->address;

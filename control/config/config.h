@@ -25,6 +25,11 @@ struct listen {
 	uint16_t last_port; /* 0 to 65535 for all ports */
 };
 
+static inline bool listen_is_one_address(const struct listen *listen)
+{
+	return listen->prefix_length == 8 * address_size(listen->address.family);
+}
+
 enum backend_state { BACKEND_UP, BACKEND_DRAINING, BACKEND_DISABLED };
 
 struct backend {

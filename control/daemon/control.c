@@ -2,8 +2,8 @@
 
 #include "control/daemon/announcer.h"
 #include "control/daemon/change.h"
-#include "control/daemon/checkups.h"
 #include "control/daemon/clock.h"
+#include "control/daemon/view_health.h"
 
 #include <event2/thread.h>
 #include <sys/param.h>
@@ -75,7 +75,7 @@ static struct view *take_view(struct control *control, int64_t now)
 
 	if (!last || last->orders->current.revision != orders->current.revision) {
 		next_hops_follow(control->next_hops, orders_config(orders));
-		checkups_follow(control->monitor, orders_config(orders), last);
+		follow_configuration_health(control->monitor, orders_config(orders), last);
 		control->followed_at = steady_time();
 		control->same_reach = false;
 	}
@@ -170,7 +170,7 @@ static void on_next_hops(void *context)
 	event_active(control->refresh, 0, 0);
 }
 
-static void checkup(evutil_socket_t none, short events, void *control)
+static void refresh_health(evutil_socket_t none, short events, void *control)
 {
 	(void)none, (void)events;
 	on_next_hops(control);
@@ -180,8 +180,8 @@ static void on_health(void *context)
 {
 	struct control *control = context;
 
-	if (!evtimer_pending(control->checkup, NULL))
-		set_timer(control->checkup, control->calm_at, steady_time());
+	if (!evtimer_pending(control->health_refresh, NULL))
+		set_timer(control->health_refresh, control->calm_at, steady_time());
 }
 
 static void on_sight(void *control)
@@ -189,7 +189,8 @@ static void on_sight(void *control)
 	event_active(((struct control *)control)->review, 0, 0);
 }
 
-bool control_prepare(struct control *control, const struct orders *orders, const char *memory, struct failure *failure)
+bool control_prepare(struct control *control, const struct orders *orders, const char *health_file,
+		     struct failure *failure)
 {
 	pthread_mutex_init(&control->changing, NULL);
 	pthread_mutex_init(&control->lock, NULL);
@@ -200,14 +201,14 @@ bool control_prepare(struct control *control, const struct orders *orders, const
 		control->refresh = evtimer_new(control->loop, refresh, control);
 		control->review = evtimer_new(control->loop, review, control);
 		control->undo = evtimer_new(control->loop, undo, control);
-		control->checkup = evtimer_new(control->loop, checkup, control);
+		control->health_refresh = evtimer_new(control->loop, refresh_health, control);
 	}
-	if (!control->refresh || !control->review || !control->undo || !control->checkup)
+	if (!control->refresh || !control->review || !control->undo || !control->health_refresh)
 		return failed(failure, "cannot make an event loop: %m");
 	control->next_hops = next_hops_create(control->loop, on_next_hops, control, failure);
 	if (!control->next_hops)
 		return false;
-	control->monitor = monitor_create(control->loop, memory, on_health, control);
+	control->monitor = monitor_create(control->loop, health_file, on_health, control);
 	control->announcer = announcer_create(control->loop, &orders_config(orders)->node, failure);
 	take_view(control, wall_time());
 	return control->announcer;

@@ -29,7 +29,7 @@ struct control {
 	struct event *refresh; /* takes a view */
 	struct event *review;  /* looks at the builder's sight */
 	struct event *undo;
-	struct event *checkup; /* takes a view for a change of health */
+	struct event *health_refresh; /* takes a view for a change of health */
 	struct monitor *monitor;
 	int64_t calm_at; /* before which health takes no further view */
 	struct next_hops *next_hops;
@@ -41,7 +41,8 @@ struct control {
 };
 
 /* Sets up all but the builder, which must wait until the orders are stored, and takes the first view. */
-bool control_prepare(struct control *control, const struct orders *orders, const char *memory, struct failure *failure);
+bool control_prepare(struct control *control, const struct orders *orders, const char *health_file,
+		     struct failure *failure);
 bool control_start_builder(struct control *control, const char *socket, struct failure *failure);
 
 /* Any thread may call the rest. Release what these two return. */

@@ -43,7 +43,7 @@ bool guard_listens(const struct config *config, const struct address *own, size_
 	     service++)
 		for (const struct listen *listen = service->listens; listen < service->listens + service->listen_count;
 		     listen++)
-			if (listen->prefix_length == 8 * address_size(listen->address.family) &&
+			if (listen_is_one_address(listen) &&
 			    bsearch(&listen->address, own, own_count, sizeof(*own), by_address))
 				return failed(
 					failure,
@@ -63,7 +63,8 @@ static bool has_usable_backend(const struct stakes *stakes, const struct service
 		const struct backend backend = overruled(service->backends[i], &words[place]);
 		const uint32_t origin = origins ? origins[place] : place;
 		const bool down = stakes->circumstances && origin != NO_ORIGIN &&
-				  stakes->circumstances[origin].health == HEALTH_DOWN;
+				  (stakes->circumstances[origin].health == HEALTH_DOWN ||
+				   stakes->circumstances[origin].observed.agent_state != BACKEND_UP);
 
 		if (backend.state == BACKEND_UP && backend.weight && !down)
 			return true;

@@ -89,14 +89,14 @@ static bool start(const struct arguments *arguments, const struct startup *start
 		  struct failure *failure)
 {
 	const struct config *config = orders_config(startup->orders);
-	char *memory = format_text("%s" MEMORY_SUFFIX, arguments->socket);
+	char *health_file = format_text("%s" HEALTH_FILE_SUFFIX, arguments->socket);
 
 	/* What an earlier run knew of the backends may be of any age. */
 	if (arguments->first)
-		unlink(memory);
+		unlink(health_file);
 	config_file_init(&control.file, arguments->config);
 	if (!store_open(&control.store, copy_text(config->node.state), failure) ||
-	    !control_prepare(&control, startup->orders, memory, failure))
+	    !control_prepare(&control, startup->orders, health_file, failure))
 		return false;
 
 	const struct situation *situation = &control.view->situation;

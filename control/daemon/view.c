@@ -1,8 +1,8 @@
 #include "control/daemon/view.h"
 
-#include "control/daemon/checkups.h"
 #include "control/daemon/lineage.h"
 #include "control/daemon/log.h"
+#include "control/daemon/view_health.h"
 #include "control/memory.h"
 
 #include <stdlib.h>
@@ -91,7 +91,7 @@ static void recall_backends(struct view *view, const struct view *last)
 	}
 	view->situation.ways = copy_items(last->situation.ways, last->situation.way_count, sizeof(struct way));
 	view->situation.way_count = last->situation.way_count;
-	view->setbacks = shared_hold(last->setbacks);
+	view->last_failures = shared_hold(last->last_failures);
 	view->pending = last->pending;
 	view->probing = last->probing;
 }
@@ -107,9 +107,7 @@ static void heed_orders(struct view *view)
 			const struct word *word = &view->orders->current.words[place];
 			const struct backend backend = overruled(service->backends[i], word);
 
-			view->circumstances[place].weight = backend.weight;
-			view->circumstances[place].state = backend.state;
-			view->circumstances[place].draining_since = word->draining_since;
+			circumstances_heed(&view->circumstances[place], &backend, word->draining_since);
 		}
 	}
 }
@@ -209,11 +207,11 @@ struct view *view_take(const struct orders *orders, const struct next_hops *next
 		recall_backends(view, last);
 	} else {
 		observe_backends(view, next_hops);
-		checkups_observe(view, monitor, next_hops);
+		view_observe_health(view, monitor, next_hops);
 		follow_health(view, last, now);
 	}
 	heed_orders(view);
-	checkups_conclude(view, monitor, last && last->started, now);
+	view_track_changes(view, monitor, last && last->started, now);
 	weigh(view, view->circumstances, now);
 	return view;
 }
@@ -248,7 +246,7 @@ void view_release(const struct view *view)
 	for (uint32_t i = 0; i < last->situation.config->backend_count; i++)
 		free(last->reasons[i]);
 	free(last->reasons);
-	free(shared_let_go(last->setbacks));
+	free(shared_let_go(last->last_failures));
 	free(last->circumstances);
 	free((void *)last->situation.standings);
 	free((void *)last->situation.ways);

@@ -8,9 +8,9 @@
 #include "control/snapshot/transaction.h"
 
 /* The last failure of each backend. */
-struct setbacks {
+struct last_failures {
 	struct shared shared;
-	struct setback items[];
+	struct last_failure items[];
 };
 
 struct view {
@@ -20,7 +20,7 @@ struct view {
 	/* One for each backend. */
 	struct circumstances *circumstances;
 	char **reasons; /* why it is not up, or NULL */
-	const struct setbacks *setbacks;
+	const struct last_failures *last_failures;
 	int64_t taken_at;
 	bool ports_up[MAX_PORTS];
 	bool pending;	 /* some next hop is, or it is probing */

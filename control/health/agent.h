@@ -7,7 +7,7 @@
 enum { MAX_LOAD = 1000 };
 
 /* Zeroed, it has said nothing. */
-struct testimony {
+struct agent_report {
 	bool asked;
 	bool down;
 	bool gives_load;
@@ -15,8 +15,8 @@ struct testimony {
 	enum backend_state state;
 	int64_t draining_since; /* by drain or 0% */
 	int64_t silent_since;
-	struct setback setback; /* why it last said down */
+	struct last_failure last_failure; /* why it last said down */
 };
 
 /* line is NULL if the agent gave none. Returns whether anything has changed. */
-bool testimony_note(struct testimony *testimony, const char *line, int64_t now);
+bool agent_report_note(struct agent_report *report, const char *line, int64_t now);

@@ -5,11 +5,11 @@
  * agent, and services that ask the same thing share them. */
 #pragma once
 
-#include "control/health/memory.h"
+#include "control/health/health_file.h"
 
 #include <event2/event.h>
 
-#define MEMORY_SUFFIX ".health"
+#define HEALTH_FILE_SUFFIX ".health"
 
 struct monitor;
 
@@ -18,37 +18,37 @@ static inline bool service_is_watched(const struct service *service)
 	return service->check.given || service->agent.port || service->slow_start;
 }
 
-/* changed is called whenever a finding may be another. The memory's path must outlive the monitor. */
-struct monitor *monitor_create(struct event_base *loop, const char *memory, void (*changed)(void *context),
+/* changed is called whenever a finding may be another. path is that of the health file, and must outlive the monitor.
+ */
+struct monitor *monitor_create(struct event_base *loop, const char *path, void (*changed)(void *context),
 			       void *context);
 
 /* The configuration must last until the next call has returned. origins are the places in the last one of backends
- * that are the same machines, or else
- * UINT32_MAX, and before are the circumstances in those places. */
+ * that are the same machines, or else UINT32_MAX, and before are the circumstances in those places. */
 void monitor_follow(struct monitor *monitor, const struct config *config, const uint32_t *origins,
 		    const struct circumstances *before);
 
 /* Whether each port can carry probes. Through one that cannot, none is sent, and no failure counts. */
 void monitor_set_ports(struct monitor *monitor, const bool up[MAX_PORTS]);
 
-struct bearing {
+struct probe_way {
 	const struct way *way; /* NULL while there is none */
 	int interface;
 	struct address sources[FAMILY_COUNT]; /* where answers can come to; unspecified if there is nowhere */
 };
 
 /* The rest is only for backends of services that are watched. */
-void monitor_aim(struct monitor *monitor, uint32_t place, const struct bearing *bearing);
+void monitor_set_way(struct monitor *monitor, uint32_t place, const struct probe_way *probe_way);
 
 struct finding {
 	enum health health;
 	bool awaited; /* a first probe, or the first question to its agent */
-	struct signs signs;
-	struct setback setback; /* why it is down, or else the last failure */
+	struct observations observed;
+	struct last_failure last_failure; /* why it is down, or else the last failure */
 };
 
 struct finding monitor_finding(const struct monitor *monitor, uint32_t place);
-struct course *monitor_course(struct monitor *monitor, uint32_t place);
+struct backend_history *monitor_history(struct monitor *monitor, uint32_t place);
 
 struct probe_counts {
 	uint64_t targets;

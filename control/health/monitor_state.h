@@ -1,40 +1,43 @@
-/* What the monitor's own files share: roster.c says which targets there are, target.c probes them, and monitor.c says
- * what has been found. */
+/* What the monitor's own files share: target_list.c says which targets there are, target.c probes them, and monitor.c
+ * says what has been found. */
 #pragma once
 
 #include "control/health/monitor.h"
-#include "control/health/probe.h"
-#include "control/health/schedule.h"
+#include "control/health/probes/probe.h"
+#include "control/health/timer_wheel.h"
 
 #include <stdatomic.h>
 
 /* A backend's targets: one for each family, and then this. */
 enum { AGENT = FAMILY_COUNT, TARGETS_EACH };
 
+/* How fast probes start when many are wanted at once. */
+enum { PROBES_A_MILLISECOND = 10 };
+
 struct target {
 	uint64_t key; /* the hash of its question */
 	struct monitor *monitor;
-	struct memo *memo;
+	struct health_entry *entry;
 	struct probe probe;
-	struct alarm alarm; /* for the next probe, or the end of the one that runs */
+	struct timer timer; /* for the next probe, or the end of the one that runs */
 	uint32_t interval;
 	uint32_t timeout;
-	bool aimed;
+	bool has_way;
 	uint64_t stalls; /* these two as they were when the probe started */
 	uint64_t outages;
 };
 
 /* One for each backend. */
-struct watch {
+struct backend_watch {
 	struct target *targets[TARGETS_EACH];
-	struct memo *memo; /* with its course; NULL if its service is not watched */
+	struct health_entry *entry; /* with its history; NULL if its service is not watched */
 };
 
 /* One for each service, to compare its backends' latencies. */
-struct round {
+struct comparison_timer {
 	struct monitor *monitor;
 	const struct service *service;
-	struct alarm alarm;
+	struct timer timer;
 };
 
 struct monitor {
@@ -42,17 +45,17 @@ struct monitor {
 	const char *path;
 	void (*changed)(void *context);
 	void *context;
-	struct schedule schedule;
-	struct memory memory;
+	struct timer_wheel wheel;
+	struct health_file file;
 
 	struct target **targets; /* in the order of their keys */
 	_Atomic size_t target_count;
-	struct watch *watches;
-	struct round *rounds;
-	uint32_t round_count;
+	struct backend_watch *watches;
+	struct comparison_timer *comparisons;
+	uint32_t comparison_count;
 
-	struct ferry *ferry;	 /* once one has been needed */
-	struct failure no_ferry; /* why it could not be opened, or empty */
+	struct relay *relay;	      /* once one has been needed */
+	struct failure relay_failure; /* why it could not be opened, or empty */
 	bool ports_up[MAX_PORTS];
 	uint64_t outages;
 	int64_t quiet_until; /* about faults on this side */
@@ -63,7 +66,10 @@ struct monitor {
 void target_begin(struct target *target, uint32_t delay);
 void target_free(struct target *target);
 
-/* Whether a probe can be made at all, given a way. */
-bool target_is_possible(const struct target *target);
+/* Opens the relay, unless that has been tried. */
+void need_relay(struct monitor *monitor);
 
-void round_begin(struct round *round);
+/* Why no probe can take a path that has a way, or NULL. */
+const char *why_impossible(const struct monitor *monitor, const struct probe_path *path);
+
+void compare_latencies_later(struct comparison_timer *comparison);

@@ -21,7 +21,7 @@ struct cause cause_from(const char *text)
 }
 
 /* For so many failures among the last 16 probes. */
-static uint8_t loss_demerit(unsigned failures)
+static uint8_t loss_penalty(unsigned failures)
 {
 	return 25 * MIN(failures / 2, 3);
 }
@@ -40,18 +40,18 @@ static void note_pass(struct record *record, const struct check *check, uint32_t
 	if (record->health == HEALTH_UP) {
 		/* Only a pass grades, so that a backend that dies makes one change and not several. A step is regained
 		 * with a failure to spare, so that a steady rate of loss does not swing the weight. */
-		record->demerit = MAX(loss_demerit(failures), MIN(record->demerit, loss_demerit(failures + 1)));
+		record->penalty = MAX(loss_penalty(failures), MIN(record->penalty, loss_penalty(failures + 1)));
 	} else if (record->health == HEALTH_CHECKING || record->passes >= (uint32_t)check->rise << doublings) {
 		record->health = HEALTH_UP;
-		record->history = record->age = record->demerit = 0;
+		record->history = record->age = record->penalty = 0;
 	}
 }
 
 static void note_failure(struct record *record, const struct check *check, const struct cause *cause, int64_t now)
 {
 	record->passes = 0;
-	if (!record->failures++ || strcmp(record->setback.cause.text, cause->text) != 0)
-		record->setback = (struct setback){now, *cause};
+	if (!record->failures++ || strcmp(record->last_failure.cause.text, cause->text) != 0)
+		record->last_failure = (struct last_failure){now, *cause};
 	if (record->health == HEALTH_DOWN || (record->health == HEALTH_UP && record->failures < check->fall))
 		return;
 	if (record->health == HEALTH_UP)
@@ -65,7 +65,7 @@ bool record_note(struct record *record, const struct check *check, const struct 
 {
 	const struct record before = *record;
 
-	if (result->outcome == OUTCOME_VOID)
+	if (result->outcome == OUTCOME_LOCAL)
 		return false;
 	record->history = record->history << 1 | (result->outcome != OUTCOME_PASSED);
 	record->age += record->age < UINT32_MAX;
@@ -77,8 +77,8 @@ bool record_note(struct record *record, const struct check *check, const struct 
 		note_pass(record, check, result->latency);
 	else
 		note_failure(record, check, &result->text, now);
-	return record->health != before.health || record->demerit != before.demerit ||
-	       record->silent_since != before.silent_since || record->setback.since != before.setback.since;
+	return record->health != before.health || record->penalty != before.penalty ||
+	       record->silent_since != before.silent_since || record->last_failure.since != before.last_failure.since;
 }
 
 /* The median, so that one slow answer is nothing. */
@@ -102,7 +102,7 @@ uint32_t usual_latency(uint32_t *latencies, uint32_t count)
 	return count ? latencies[(count - 1) / 2] : 0;
 }
 
-static uint8_t slowness_demerit(uint64_t latency, uint64_t usual)
+static uint8_t slowness_penalty(uint64_t latency, uint64_t usual)
 {
 	const uint64_t bar = MAX(3 * usual, usual + SLOW_MARGIN);
 
@@ -110,18 +110,18 @@ static uint8_t slowness_demerit(uint64_t latency, uint64_t usual)
 }
 
 /* When all slow down or recover together, some are seen to a round before the others. So one round changes nothing. */
-bool pace_note(struct pace *pace, uint32_t latency, uint32_t usual)
+bool slowness_note(struct slowness *slowness, uint32_t latency, uint32_t usual)
 {
-	const uint8_t worse = slowness_demerit(latency, usual), better = slowness_demerit(latency * 3ul / 2, usual);
+	const uint8_t worse = slowness_penalty(latency, usual), better = slowness_penalty(latency * 3ul / 2, usual);
 
-	if (worse > pace->demerit)
-		pace->trend = MAX(pace->trend, 0) + 1;
-	else if (better < pace->demerit)
-		pace->trend = MIN(pace->trend, 0) - 1;
+	if (worse > slowness->penalty)
+		slowness->trend = MAX(slowness->trend, 0) + 1;
+	else if (better < slowness->penalty)
+		slowness->trend = MIN(slowness->trend, 0) - 1;
 	else
-		pace->trend = 0;
-	if (pace->trend < ROUNDS_TO_LOSE && pace->trend > -ROUNDS_TO_REGAIN)
+		slowness->trend = 0;
+	if (slowness->trend < ROUNDS_TO_LOSE && slowness->trend > -ROUNDS_TO_REGAIN)
 		return false;
-	*pace = (struct pace){pace->trend > 0 ? worse : better};
+	*slowness = (struct slowness){slowness->trend > 0 ? worse : better};
 	return true;
 }

@@ -8,7 +8,7 @@ enum outcome {
 	OUTCOME_PASSED,
 	OUTCOME_FAILED, /* though the backend answered */
 	OUTCOME_SILENT,
-	OUTCOME_VOID, /* by a fault on this side */
+	OUTCOME_LOCAL, /* by a fault on this side */
 	OUTCOME_COUNT,
 };
 
@@ -23,7 +23,7 @@ struct result {
 	struct cause text; /* why it did not pass, or an agent's line */
 };
 
-struct setback {
+struct last_failure {
 	int64_t since; /* when probes began to fail for this cause; 0 if none has */
 	struct cause cause;
 };
@@ -31,7 +31,7 @@ struct setback {
 /* All that is known of one target. */
 struct record {
 	enum health health;
-	uint8_t demerit;   /* the percentage of its weight that lost probes cost it */
+	uint8_t penalty;   /* the percentage of its weight that lost probes cost it */
 	uint8_t flaps;	   /* falls that each came soon after a rise, and the one before them */
 	uint16_t history;  /* a bit for each probe since it rose, set for a failure, the newest lowest */
 	uint32_t passes;   /* in a row */
@@ -39,7 +39,7 @@ struct record {
 	uint32_t age;	   /* probes since it rose */
 	uint32_t latencies[3];
 	int64_t silent_since; /* 0 while it answers, if only to refuse */
-	struct setback setback;
+	struct last_failure last_failure;
 };
 
 /* Returns whether anything has changed that a view shows. */
@@ -49,15 +49,15 @@ bool record_note(struct record *record, const struct check *check, const struct 
 uint32_t record_latency(const struct record *record);
 
 /* How a backend's latency stands to that of its fellows. Zeroed, it is no slower. */
-struct pace {
-	uint8_t demerit;
-	int8_t trend; /* rounds in a row that asked for more demerit, or below 0 for less */
+struct slowness {
+	uint8_t penalty;
+	int8_t trend; /* rounds in a row that asked for more penalty, or below 0 for less */
 };
 
 /* What a service's latencies are compared with. It reorders them. */
 uint32_t usual_latency(uint32_t *latencies, uint32_t count);
 
-/* Call it once an interval. Returns whether the demerit has changed. */
-bool pace_note(struct pace *pace, uint32_t latency, uint32_t usual);
+/* Call it once an interval. Returns whether the penalty has changed. */
+bool slowness_note(struct slowness *slowness, uint32_t latency, uint32_t usual);
 
 struct cause cause_from(const char *text);

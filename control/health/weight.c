@@ -26,10 +26,17 @@ static int64_t next_warming(const struct service *service, const struct circumst
 	return backend->warming_since + howmany((step + 1) * service->slow_start, WARMING_STEPS);
 }
 
+void circumstances_heed(struct circumstances *backend, const struct backend *ordered, int64_t draining_since)
+{
+	backend->weight = ordered->weight;
+	backend->state = MAX(ordered->state, backend->observed.agent_state);
+	backend->draining_since = draining_since ? draining_since : backend->observed.agent_draining_since;
+}
+
 struct factors factors_of(const struct service *service, const struct circumstances *backend, int64_t now)
 {
-	return (struct factors){backend->health == HEALTH_UP ? 100 - backend->signs.demerit : 0,
-				backend->signs.gives_load ? backend->signs.load : 100,
+	return (struct factors){backend->health == HEALTH_UP ? 100 - backend->observed.penalty : 0,
+				backend->observed.gives_load ? backend->observed.load : 100,
 				10 + 10 * warming_step(service, backend, now)};
 }
 
@@ -53,9 +60,9 @@ int64_t drain_deadline(const struct service *service, const struct circumstances
 /* When a backend that is down loses its connections. One that answers may be finishing them. */
 static int64_t end_of_patience(const struct circumstances *backend)
 {
-	if (backend->signs.answers)
+	if (backend->observed.answers)
 		return NEVER;
-	return (backend->signs.silent_since ? backend->signs.silent_since : backend->down_since) + DOWN_PATIENCE;
+	return (backend->observed.silent_since ? backend->observed.silent_since : backend->down_since) + DOWN_PATIENCE;
 }
 
 static bool is_enabled(const struct circumstances *backend)

@@ -12,8 +12,8 @@ enum { DOWN_PATIENCE = 30000 };
 enum health { HEALTH_UP, HEALTH_CHECKING, HEALTH_DOWN };
 
 /* What probes and the agent add to up or down. Zeroed, they add nothing. */
-struct signs {
-	uint8_t demerit; /* the percentage of its weight that it has lost */
+struct observations {
+	uint8_t penalty; /* the percentage of its weight that it has lost */
 	bool slow;	 /* which is why; otherwise it fails some probes */
 	bool answers;	 /* if only to refuse */
 	bool gives_load;
@@ -31,7 +31,7 @@ struct circumstances {
 	int64_t draining_since; /* if it is draining, or has weight 0 */
 	int64_t down_since;	/* if it is down */
 	int64_t warming_since;	/* when its slow start began, or 0 */
-	struct signs signs;
+	struct observations observed;
 };
 
 /* Percentages of a backend's weight. */
@@ -58,7 +58,7 @@ static inline bool is_draining(enum backend_state state, uint16_t weight)
 /* An agent's 0% counts as a weight of 0. */
 static inline bool has_weight(const struct circumstances *backend)
 {
-	return backend->weight && (!backend->signs.gives_load || backend->signs.load);
+	return backend->weight && (!backend->observed.gives_load || backend->observed.load);
 }
 
 static inline bool is_usable(const struct circumstances *backend)
@@ -66,10 +66,14 @@ static inline bool is_usable(const struct circumstances *backend)
 	return backend->state == BACKEND_UP && backend->health == HEALTH_UP && has_weight(backend);
 }
 
-static inline const char *demerit_cause(const struct signs *signs)
+static inline const char *penalty_cause(const struct observations *observed)
 {
-	return signs->slow ? "it answers far more slowly than the others" : "it fails some probes";
+	return observed->slow ? "it answers far more slowly than the others" : "it fails some probes";
 }
+
+/* Sets what the configuration and the operator say of a backend, beside what has been observed. Where its agent gives
+ * a state too, the stricter holds. */
+void circumstances_heed(struct circumstances *backend, const struct backend *ordered, int64_t draining_since);
 
 struct factors factors_of(const struct service *service, const struct circumstances *backend, int64_t now);
 

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* Where rounding would blur the shares, all weights are given in parts. A table is the same at any scale. */
+/* Where rounding would blur the shares, all weights are given in parts. A table is the same at any scale, but
+ * for a ring, whose points go by the weights themselves. */
 static void refine_weights(struct member *members, const struct service *service, const struct standing *standings)
 {
 	bool rounded = false;
@@ -33,7 +34,7 @@ struct service_table service_table_prepare(const struct config *config, const st
 					     backend->weight, backend->placement};
 		table.empty &= !members[i].weight;
 	}
-	if (standings)
+	if (standings && !service->scheduler->takes_points)
 		refine_weights(members, service, standings + service->first_backend);
 	return table;
 }

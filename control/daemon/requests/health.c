@@ -25,7 +25,7 @@ void add_balancer_health(json_t *answer, const struct view *view, const struct m
 					 (json_int_t)counts.targets, "passed",
 					 (json_int_t)counts.outcomes[OUTCOME_PASSED], "failed",
 					 (json_int_t)counts.outcomes[OUTCOME_FAILED] + counts.outcomes[OUTCOME_SILENT],
-					 "local", (json_int_t)counts.outcomes[OUTCOME_VOID]));
+					 "local", (json_int_t)counts.outcomes[OUTCOME_LOCAL]));
 }
 
 void add_service_health(json_t *answer, const struct view *view, const struct service *service)
@@ -38,8 +38,8 @@ void add_backend_health(json_t *answer, const struct view *view, const struct se
 {
 	const uint32_t place = service->first_backend + (backend - service->backends);
 	const struct circumstances *circumstances = &view->circumstances[place];
-	const struct setback *setback = &view->setbacks->items[place];
-	const struct signs *signs = &circumstances->signs;
+	const struct last_failure *last_failure = &view->last_failures->items[place];
+	const struct observations *observed = &circumstances->observed;
 	const struct factors factors = factors_of(service, circumstances, view->taken_at);
 
 	if (backend->backup)
@@ -49,12 +49,12 @@ void add_backend_health(json_t *answer, const struct view *view, const struct se
 	json_object_set_new(answer, "factors",
 			    json_pack("{si si si}", "health", factors.health, "load", factors.load, "slow_start",
 				      factors.slow_start));
-	if (signs->agent_state != BACKEND_UP)
-		json_object_set_new(answer, "agent_state", json_string(backend_state_name(signs->agent_state)));
-	if (circumstances->health == HEALTH_UP && signs->demerit)
-		json_object_set_new(answer, "reason", json_string(demerit_cause(signs)));
-	if (setback->since)
-		json_object_set_new(
-			answer, "last_failure",
-			json_pack("{ss sI}", "cause", setback->cause.text, "since", (json_int_t)setback->since / 1000));
+	if (observed->agent_state != BACKEND_UP)
+		json_object_set_new(answer, "agent_state", json_string(backend_state_name(observed->agent_state)));
+	if (circumstances->health == HEALTH_UP && observed->penalty)
+		json_object_set_new(answer, "reason", json_string(penalty_cause(observed)));
+	if (last_failure->since)
+		json_object_set_new(answer, "last_failure",
+				    json_pack("{ss sI}", "cause", last_failure->cause.text, "since",
+					      (json_int_t)last_failure->since / 1000));
 }

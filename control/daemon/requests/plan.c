@@ -27,9 +27,7 @@ static void foresee_service(const struct view *view, const struct orders *after,
 
 		if (origins[place] != NO_ORIGIN)
 			backends[i] = view->circumstances[origins[place]];
-		backends[i].weight = backend.weight;
-		backends[i].state = backend.state;
-		backends[i].draining_since = word->draining_since;
+		circumstances_heed(&backends[i], &backend, word->draining_since);
 	}
 	weigh_service(service, backends, wall_time(), (struct standing *)situation->standings + service->first_backend);
 	free(backends);

@@ -1,4 +1,4 @@
-#include "control/health/sockets.h"
+#include "control/health/probes/sockets.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -27,6 +27,11 @@ void sockets_raise_limit(void)
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
 	ceiling = limit.rlim_max - MIN(limit.rlim_max / 2, RESERVE);
+}
+
+size_t sockets_limit(void)
+{
+	return ceiling;
 }
 
 int socket_open(enum family family, int type)

@@ -1,6 +1,6 @@
-#include "control/health/replies.h"
+#include "control/health/tunnel/replies.h"
 
-#include "control/health/sockets.h"
+#include "control/health/probes/sockets.h"
 #include "dataplane/contract/tunnel.h"
 
 #include <linux/filter.h>
@@ -12,7 +12,7 @@
 
 enum { PACKETS_A_TURN = 512, BUFFER_BYTES = 16 << 20, PORTS_A_STEP = 256 };
 
-/* It takes TCP and UDP to the berths, echo replies, "unreachable", and fragments that show no port. */
+/* It takes TCP and UDP to the probes' ports, echo replies, "unreachable", and fragments that show no port. */
 static bool set_filter(int socket, enum family family, uint32_t lowest_port)
 {
 	const bool ipv4 = family == IPV4;
@@ -73,7 +73,7 @@ static void on_readable(evutil_socket_t socket, short events, void *context)
 			return;
 		if (((struct tpacket_auxdata *)CMSG_DATA((struct cmsghdr *)notes))->tp_status & TP_STATUS_CSUMNOTREADY)
 			finish_checksum(packet, size);
-		/* The enclave's kernel judges it from here on. */
+		/* The namespace's kernel judges it from here on. */
 		if (write(replies->device, packet, size) < 0)
 			continue;
 	}

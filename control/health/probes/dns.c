@@ -1,5 +1,5 @@
 /* Asks over UDP for the address of the check's host or, with none, for the root's name servers (RFC 1035). */
-#include "control/health/probe.h"
+#include "control/health/probes/probe.h"
 #include "dataplane/contract/tunnel.h"
 
 #include <arpa/nameser.h>

@@ -5,43 +5,44 @@
 #include "control/health/agent.h"
 
 /* What is remembered of one backend of one service. */
-struct course {
-	struct pace pace;
+struct backend_history {
+	struct slowness slowness;
 	bool usable;
 	int64_t warming_since;
 	/* As last logged. */
-	uint8_t demerit;
+	uint8_t penalty;
 	enum backend_state agent_state;
 };
 
-struct memo {
+struct health_entry {
 	uint64_t key;
 	bool known; /* otherwise the rest is zero, and for its owner to start */
 	union {
 		struct record record;
-		struct testimony testimony;
-		struct course course;
+		struct agent_report report;
+		struct backend_history history;
 	};
 };
 
 /* Empty when zeroed. */
-struct memory {
-	struct memory_file *file;
+struct health_file {
+	struct file_layout *layout;
 	size_t count;
 };
 
 /* Empty if there is no such file, or it is of another release. */
-struct memory memory_recall(const char *path);
+struct health_file health_file_recall(const char *path);
 
-/* One with a memo for each key, as the last has it. The keys are in order, and none comes twice. It takes the place of
- * the last one's file only at memory_commit(). */
-struct memory memory_draft(const char *path, const uint64_t *keys, size_t count, const struct memory *last);
-void memory_commit(const char *path);
+/* One with a entry for each key, as the last has it. The keys are in order, and none comes twice. It takes the place of
+ * the last one's file only at health_file_commit(). */
+struct health_file health_file_draft(const char *path, const uint64_t *keys, size_t count,
+				     const struct health_file *last);
+void health_file_commit(const char *path);
 
 /* NULL if there is none. */
-struct memo *memory_find(const struct memory *memory, uint64_t key);
+struct health_entry *health_file_find(const struct health_file *file, uint64_t key);
 
-void memory_release(const struct memory *memory);
+void health_file_release(const struct health_file *file);
 
 /* For qsort() and bsearch(), of whatever starts with a key. */
 int compare_keys(const void *left, const void *right);

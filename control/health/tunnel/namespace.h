@@ -8,9 +8,9 @@
 #include "dataplane/contract/failure.h"
 
 /* Small enough to fit any tunnel. */
-enum { ENCLAVE_MTU = 1280 };
+enum { PROBE_MTU = 1280 };
 
-struct enclave {
+struct probe_namespace {
 	int home; /* the two namespaces */
 	int own;
 	int device; /* reads and writes IP packets, and does not block */
@@ -19,7 +19,7 @@ struct enclave {
 	size_t source_count;
 };
 
-bool enclave_open(struct enclave *enclave, struct failure *failure);
+bool namespace_open(struct probe_namespace *namespace, struct failure *failure);
 
 /* As socket_open(), and bound to this source. */
-int enclave_socket(struct enclave *enclave, int type, const struct address *source, uint16_t port);
+int namespace_socket(struct probe_namespace *namespace, int type, const struct address *source, uint16_t port);

@@ -1,4 +1,4 @@
-/* Brings the answers to tunnelled probes into the enclave. For the event loop's thread.
+/* Brings the answers to tunnelled probes into the namespace. For the event loop's thread.
  *
  * They come straight from the backends, from a service address, and are copied as they arrive on any interface. So the
  * machine's route to that address, and its reverse-path filter, have no say. */
@@ -10,7 +10,7 @@
 #include <event2/event.h>
 
 struct replies {
-	int device; /* the enclave's */
+	int device; /* the namespace's */
 	int sockets[FAMILY_COUNT];
 	uint32_t lowest_port;
 	uint64_t losses;

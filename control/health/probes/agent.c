@@ -1,5 +1,5 @@
 /* Connects, and reads one line, which is the text of the result. */
-#include "control/health/probe.h"
+#include "control/health/probes/probe.h"
 
 static void begin(struct probe *probe)
 {

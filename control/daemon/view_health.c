@@ -1,4 +1,4 @@
-#include "control/daemon/checkups.h"
+#include "control/daemon/view_health.h"
 
 #include "control/daemon/lineage.h"
 #include "control/daemon/log.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-void checkups_follow(struct monitor *monitor, const struct config *config, const struct view *last)
+void follow_configuration_health(struct monitor *monitor, const struct config *config, const struct view *last)
 {
 	const struct config *before = last ? last->situation.config : NULL;
 	struct lineage lineage = lineage_trace(before, config);
@@ -30,32 +30,34 @@ void checkups_follow(struct monitor *monitor, const struct config *config, const
 	lineage_free(&lineage);
 }
 
-static void observe_backend(struct view *view, struct monitor *monitor, uint32_t place, struct setbacks *setbacks)
+static void observe_backend(struct view *view, struct monitor *monitor, uint32_t place,
+			    struct last_failures *last_failures)
 {
 	struct circumstances *backend = &view->circumstances[place];
 	const struct finding finding = monitor_finding(monitor, place);
 
-	backend->signs = finding.signs;
-	if (finding.setback.since)
-		setbacks->items[place] = finding.setback;
+	backend->observed = finding.observed;
+	if (finding.last_failure.since)
+		last_failures->items[place] = finding.last_failure;
 	/* With no way, it is not being probed. */
 	if (backend->health != HEALTH_UP) {
-		backend->signs.answers = false;
+		backend->observed.answers = false;
 		return;
 	}
 	backend->health = finding.health;
 	view->probing |= finding.awaited;
 	if (finding.health != HEALTH_UP)
-		view->reasons[place] = copy_text(finding.health == HEALTH_DOWN ? finding.setback.cause.text
+		view->reasons[place] = copy_text(finding.health == HEALTH_DOWN ? finding.last_failure.cause.text
 									       : "it has passed no probe yet");
 }
 
-void checkups_observe(struct view *view, struct monitor *monitor, const struct next_hops *next_hops)
+void view_observe_health(struct view *view, struct monitor *monitor, const struct next_hops *next_hops)
 {
 	const struct situation *situation = &view->situation;
 	const struct config *config = situation->config;
-	struct setbacks *setbacks = allocate(1, sizeof(*setbacks) + config->backend_count * sizeof(struct setback));
-	struct bearing *bearings = allocate(situation->way_count, sizeof(*bearings));
+	struct last_failures *last_failures =
+		allocate(1, sizeof(*last_failures) + config->backend_count * sizeof(struct last_failure));
+	struct probe_way *ways = allocate(situation->way_count, sizeof(*ways));
 
 	for (const struct service *service = config->services; service < config->services + config->service_count;
 	     service++) {
@@ -63,37 +65,36 @@ void checkups_observe(struct view *view, struct monitor *monitor, const struct n
 			const uint32_t place = service->first_backend + i;
 			const uint16_t way = view->circumstances[place].way;
 
-			if (way != NO_WAY && !bearings[way].way) {
-				bearings[way].way = &situation->ways[way];
-				bearings[way].interface =
-					next_hops_way_back(next_hops, bearings[way].way, bearings[way].sources);
+			if (way != NO_WAY && !ways[way].way) {
+				ways[way].way = &situation->ways[way];
+				ways[way].interface = next_hops_way_back(next_hops, ways[way].way, ways[way].sources);
 			}
-			monitor_aim(monitor, place, way == NO_WAY ? &(struct bearing){0} : &bearings[way]);
-			observe_backend(view, monitor, place, setbacks);
+			monitor_set_way(monitor, place, way == NO_WAY ? &(struct probe_way){0} : &ways[way]);
+			observe_backend(view, monitor, place, last_failures);
 		}
 	}
-	free(bearings);
-	view->setbacks = setbacks;
+	free(ways);
+	view->last_failures = last_failures;
 	view->pending |= view->probing;
 }
 
 static void log_changes(const struct service *service, const char *name, const struct circumstances *backend,
-			struct course *course)
+			struct backend_history *history)
 {
-	const struct signs *signs = &backend->signs;
+	const struct observations *observed = &backend->observed;
 
-	if (signs->agent_state != course->agent_state)
+	if (observed->agent_state != history->agent_state)
 		log_line("%s: %s is %s, by its agent", service->name, name,
-			 signs->agent_state == BACKEND_UP ? "ready" : backend_state_name(signs->agent_state));
-	course->agent_state = signs->agent_state;
-	if (backend->health != HEALTH_UP || signs->demerit == course->demerit)
+			 observed->agent_state == BACKEND_UP ? "ready" : backend_state_name(observed->agent_state));
+	history->agent_state = observed->agent_state;
+	if (backend->health != HEALTH_UP || observed->penalty == history->penalty)
 		return;
-	log_line("%s: %s is at %d%% health%s%s", service->name, name, 100 - signs->demerit, signs->demerit ? ": " : "",
-		 signs->demerit ? demerit_cause(signs) : "");
-	course->demerit = signs->demerit;
+	log_line("%s: %s is at %d%% health%s%s", service->name, name, 100 - observed->penalty,
+		 observed->penalty ? ": " : "", observed->penalty ? penalty_cause(observed) : "");
+	history->penalty = observed->penalty;
 }
 
-void checkups_conclude(struct view *view, struct monitor *monitor, bool started, int64_t now)
+void view_track_changes(struct view *view, struct monitor *monitor, bool started, int64_t now)
 {
 	const struct config *config = view->situation.config;
 
@@ -101,18 +102,15 @@ void checkups_conclude(struct view *view, struct monitor *monitor, bool started,
 	     service++) {
 		for (uint32_t i = 0; service_is_watched(service) && i < service->backend_count; i++) {
 			struct circumstances *backend = &view->circumstances[service->first_backend + i];
-			struct course *course = monitor_course(monitor, service->first_backend + i);
+			struct backend_history *history = monitor_history(monitor, service->first_backend + i);
 
-			backend->state = MAX(backend->state, backend->signs.agent_state);
-			if (!backend->draining_since)
-				backend->draining_since = backend->signs.agent_draining_since;
 			/* Those that a balancer finds at its start have been serving through others. */
-			if (is_usable(backend) && !course->usable)
-				course->warming_since = started && service->slow_start ? now : 0;
+			if (is_usable(backend) && !history->usable)
+				history->warming_since = started && service->slow_start ? now : 0;
 			if (backend->health != HEALTH_CHECKING)
-				course->usable = is_usable(backend);
-			backend->warming_since = course->warming_since;
-			log_changes(service, service->backends[i].name, backend, course);
+				history->usable = is_usable(backend);
+			backend->warming_since = history->warming_since;
+			log_changes(service, service->backends[i].name, backend, history);
 		}
 	}
 }

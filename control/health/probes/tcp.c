@@ -1,5 +1,5 @@
 /* Connects; then, if the check says so, sends and expects. */
-#include "control/health/probe.h"
+#include "control/health/probes/probe.h"
 
 static void begin(struct probe *probe)
 {

@@ -3,7 +3,7 @@
 
 #include "dataplane/contract/transaction.h"
 
-struct passage {
+struct probe_path {
 	struct address backend;
 	struct address destination; /* a service address if it is tunnelled, and else the backend's */
 	bool tunnelled;

@@ -1,6 +1,6 @@
-#include "control/health/probe.h"
+#include "control/health/probes/probe.h"
 
-#include "control/health/sockets.h"
+#include "control/health/probes/sockets.h"
 #include "control/memory.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ static int64_t microseconds(void)
 
 void probe_watch(struct probe *probe, short events, event_callback_fn callback)
 {
-	struct run *run = probe->run;
+	struct probe_run *run = probe->run;
 
 	if (event_initialized(&run->event))
 		event_del(&run->event);
@@ -29,12 +29,12 @@ void probe_watch(struct probe *probe, short events, event_callback_fn callback)
 		return;
 	event_assign(&run->event, run->loop, run->socket, events | EV_PERSIST, callback, probe);
 	/* Then its silence is ours. */
-	run->deaf |= event_add(&run->event, NULL) < 0;
+	run->unwatched |= event_add(&run->event, NULL) < 0;
 }
 
 void probe_cancel(struct probe *probe)
 {
-	struct run *run = probe->run;
+	struct probe_run *run = probe->run;
 
 	if (!run)
 		return;
@@ -43,8 +43,8 @@ void probe_cancel(struct probe *probe)
 	probe_watch(probe, 0, NULL);
 	if (run->socket >= 0)
 		close(run->socket);
-	if (run->berth)
-		berths_return(&run->ferry->berths, run->berth);
+	if (run->source_port)
+		source_ports_return(&run->relay->source_ports, run->source_port);
 	free(run->heard);
 	free(run);
 	probe->run = NULL;
@@ -70,15 +70,16 @@ static void finish_by_error(struct probe *probe, int error)
 		error == EADDRNOTAVAIL || error == EADDRINUSE || error == EAGAIN || error == ENOBUFS || error == ENOMEM;
 	const bool answered = probe->run->answered || error == ECONNREFUSED || error == ECONNRESET;
 
-	probe_finish(probe, ours ? OUTCOME_VOID : answered ? OUTCOME_FAILED : OUTCOME_SILENT, "%s", strerror(error));
+	probe_finish(probe, ours ? OUTCOME_LOCAL : answered ? OUTCOME_FAILED : OUTCOME_SILENT, "%s", strerror(error));
 }
 
 void probe_expire(struct probe *probe)
 {
-	const struct run *run = probe->run;
+	const struct probe_run *run = probe->run;
 
-	if (run->deaf || (run->berth && (run->berth->lost || replies_losses(&run->ferry->replies) != run->losses)))
-		probe_finish(probe, OUTCOME_VOID, "a packet was lost on this machine");
+	if (run->unwatched ||
+	    (run->source_port && (run->source_port->lost || replies_losses(&run->relay->replies) != run->losses)))
+		probe_finish(probe, OUTCOME_LOCAL, "a packet was lost on this machine");
 	else if (run->answered)
 		probe_finish(probe, OUTCOME_FAILED, "connected, but %s in time",
 			     run->heard_size ? "not the expected answer" : "no answer");
@@ -88,7 +89,7 @@ void probe_expire(struct probe *probe)
 
 bool probe_keep(struct probe *probe, const void *bytes, size_t size)
 {
-	struct run *run = probe->run;
+	struct probe_run *run = probe->run;
 
 	size = MIN(size, MAX_ANSWER - run->heard_size);
 	run->heard = reallocate(run->heard, run->heard_size + size + 1, 1);
@@ -153,21 +154,21 @@ static void on_connected(evutil_socket_t socket, short events, void *context)
 	probe->type->begin(probe);
 }
 
-void probe_start(struct probe *probe, struct event_base *loop, struct ferry *ferry)
+void probe_start(struct probe *probe, struct event_base *loop, struct relay *relay)
 {
 	/* A reset leaves no TIME_WAIT behind at either end, and so uses up no ports. */
 	static const struct linger by_reset = {true, 0};
-	const struct passage *passage = &probe->passage;
-	const struct endpoint endpoint = endpoint_of(&passage->destination, probe->port);
+	const struct probe_path *path = &probe->path;
+	const struct endpoint endpoint = endpoint_of(&path->destination, probe->port);
 	const int type = probe->type->socket_type;
-	struct run *run = probe->run = allocate(1, sizeof(*run));
+	struct probe_run *run = probe->run = allocate(1, sizeof(*run));
 
-	*run = (struct run){loop, ferry, .started_at = microseconds(), .token = random()};
-	run->losses = passage->tunnelled ? ferry->replies.losses : 0;
-	run->socket = passage->tunnelled ? ferry_socket(ferry, passage, type, &run->berth)
-					 : socket_open(passage->destination.family, type);
+	*run = (struct probe_run){loop, relay, .started_at = microseconds(), .token = random()};
+	run->losses = path->tunnelled ? relay->replies.losses : 0;
+	run->socket = path->tunnelled ? relay_socket(relay, path, type, &run->source_port)
+				      : socket_open(path->destination.family, type);
 	if (run->socket < 0 || setsockopt(run->socket, SOL_SOCKET, SO_LINGER, &by_reset, sizeof(by_reset)) < 0)
-		probe_finish(probe, OUTCOME_VOID, "%m");
+		probe_finish(probe, OUTCOME_LOCAL, "%m");
 	else if (connect(run->socket, &endpoint.any, endpoint.size) < 0 && errno != EINPROGRESS)
 		finish_by_error(probe, errno);
 	else if (type == SOCK_STREAM)

@@ -1,5 +1,5 @@
 /* Sends a datagram, and needs one back: silence cannot be told from a tunnel that is broken. */
-#include "control/health/probe.h"
+#include "control/health/probes/probe.h"
 
 static void begin(struct probe *probe)
 {

@@ -1,5 +1,5 @@
 /* Has libcurl get a page, by HTTP or HTTPS, over the probe's own connection. */
-#include "control/health/probe.h"
+#include "control/health/probes/probe.h"
 #include "control/memory.h"
 
 #include "control/daemon/clock.h"
@@ -37,12 +37,12 @@ static struct probe *probe_of(CURL *easy)
 
 static void conclude(struct probe *probe, CURLcode code)
 {
-	const struct run *run = probe->run;
+	const struct probe_run *run = probe->run;
 	long status = 0;
 
 	curl_easy_getinfo(run->transfer->easy, CURLINFO_RESPONSE_CODE, &status);
 	if (code == CURLE_OUT_OF_MEMORY)
-		probe_finish(probe, OUTCOME_VOID, "%s", curl_easy_strerror(code));
+		probe_finish(probe, OUTCOME_LOCAL, "%s", curl_easy_strerror(code));
 	else if (run->transfer->header_size > MAX_HEADER_BYTES)
 		probe_finish(probe, OUTCOME_FAILED, "over %d KiB of HTTP headers", MAX_HEADER_BYTES >> 10);
 	else if (code == CURLE_UNSUPPORTED_PROTOCOL)
@@ -124,7 +124,7 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *probe)
 static void set_request(struct transfer *transfer, const struct probe *probe)
 {
 	const struct check *check = probe->check;
-	const struct address *address = &probe->passage.destination;
+	const struct address *address = &probe->path.destination;
 	char *literal = format_text(address->family == IPV4 ? "%s" : "[%s]", address_text(address).text);
 	char *url = format_text("%s://%s:%u%s", check->type == CHECK_HTTPS ? "https" : "http",
 				check->host ? check->host : literal, probe->port, check->path ? check->path : "/");
@@ -183,7 +183,7 @@ static void begin(struct probe *probe)
 	set_request(transfer, probe);
 	set_plumbing(transfer, probe);
 	if (curl_multi_add_handle(multi, transfer->easy) != CURLM_OK)
-		probe_finish(probe, OUTCOME_VOID, "libcurl cannot start a transfer");
+		probe_finish(probe, OUTCOME_LOCAL, "libcurl cannot start a transfer");
 }
 
 static void end(struct probe *probe)

@@ -27,6 +27,9 @@ static inline uint8_t icmp_protocol(enum family family)
 /* Lets the process have as many descriptors as it may. */
 void sockets_raise_limit(void);
 
+/* How many descriptors probes may have. */
+size_t sockets_limit(void);
+
 /* One that does not block, or -1. It leaves the last descriptors to the rest of the daemon. A raw one is for ICMP. */
 int socket_open(enum family family, int type);
 

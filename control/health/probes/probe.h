@@ -3,8 +3,8 @@
  * A probe does not time itself: whoever started it calls probe_expire(). */
 #pragma once
 
-#include "control/health/ferry.h"
 #include "control/health/rules.h"
+#include "control/health/tunnel/relay.h"
 
 #include <event2/event_struct.h>
 
@@ -28,31 +28,31 @@ struct probe {
 	const struct probe_type *type;
 	const struct check *check; /* of no use to an agent's */
 	uint16_t port;
-	struct passage passage;
+	struct probe_path path;
 	void (*done)(void *context, struct result *result); /* called once, perhaps before probe_start() returns */
 	void *context;
 
-	struct run *run; /* NULL unless it is running */
+	struct probe_run *run; /* NULL unless it is running */
 };
 
-struct run {
+struct probe_run {
 	struct event_base *loop;
-	struct ferry *ferry;
-	struct berth *berth;
+	struct relay *relay;
+	struct source_port *source_port;
 	int socket;
 	struct event event;
 	int64_t started_at; /* in microseconds */
 	uint64_t losses;    /* of replies, by then */
 	bool answered;
-	bool deaf;	/* the loop could not watch its socket */
+	bool unwatched; /* the loop could not watch its socket */
 	uint32_t token; /* random, for a type to know its answer by */
 	uint8_t *heard;
 	size_t heard_size;
 	struct transfer *transfer; /* of an HTTP probe */
 };
 
-/* ferry is needed only if the passage is tunnelled. */
-void probe_start(struct probe *probe, struct event_base *loop, struct ferry *ferry);
+/* relay is needed only if the path is tunnelled. */
+void probe_start(struct probe *probe, struct event_base *loop, struct relay *relay);
 void probe_expire(struct probe *probe);
 
 /* Ends it with no result, if it is running. */

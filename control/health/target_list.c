@@ -1,14 +1,13 @@
 /* Works out the targets of a configuration, and carries over what is known from the last. */
-#include "control/daemon/log.h"
 #include "control/health/monitor_state.h"
 #include "control/memory.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { AGENT_TIMEOUT = 2000, FIRST_PROBES_A_MILLISECOND = 10 };
+enum { AGENT_TIMEOUT = 2000 };
 
-/* A backend's need of a target or, with the role TARGETS_EACH, of a course. */
+/* A backend's need of a target or, with the role TARGETS_EACH, of a history. */
 struct need {
 	uint64_t key;
 	const struct service *service;
@@ -17,7 +16,7 @@ struct need {
 	struct address destination;
 };
 
-struct roster {
+struct need_list {
 	struct need *needs;
 	size_t count;
 };
@@ -44,6 +43,7 @@ static uint64_t hash_check(const struct service *service)
 				    check->timeout,
 				    check->rise,
 				    check->fall,
+				    check->graded,
 				    tunnelled ? service->forward : 0,
 				    tunnelled ? service->gue_port : 0};
 	uint64_t hash = mix(mix(0, numbers, sizeof(numbers)), &check->statuses, sizeof(check->statuses));
@@ -53,91 +53,85 @@ static uint64_t hash_check(const struct service *service)
 }
 
 /* destination is NULL for each backend's own address. */
-static void add_needs(struct roster *roster, const struct service *service, unsigned role, uint64_t hash,
+static void add_needs(struct need_list *list, const struct service *service, unsigned role, uint64_t hash,
 		      const struct address *destination)
 {
 	for (uint32_t i = 0; i < service->backend_count; i++) {
 		const struct backend *backend = &service->backends[i];
 		const struct address both[] = {backend->address, destination ? *destination : backend->address};
-		/* Services that reach a backend in different ways must not aim one target. */
+		/* Services that reach a backend in different ways must not share a target. */
 		const uint64_t way = role == TARGETS_EACH
 					     ? 0
 					     : mix(service->forward == FORWARD_L2, &backend->mac, sizeof(backend->mac));
 
-		roster->needs[roster->count++] = (struct need){mix(hash ^ way, both, sizeof(both)), service,
-							       service->first_backend + i, role, both[1]};
+		list->needs[list->count++] = (struct need){mix(hash ^ way, both, sizeof(both)), service,
+							   service->first_backend + i, role, both[1]};
 	}
 }
 
-static void add_service(struct roster *roster, const struct service *service)
+static void add_service(struct need_list *list, const struct service *service)
 {
 	const uint32_t agent[] = {service->agent.port, service->agent.interval};
 	const bool tunnelled = service->check.given && service->check.via == VIA_TUNNEL;
 
-	add_needs(roster, service, TARGETS_EACH, mix_text(TARGETS_EACH, service->name), NULL);
+	add_needs(list, service, TARGETS_EACH, mix_text(TARGETS_EACH, service->name), NULL);
 	if (service->agent.port)
-		add_needs(roster, service, AGENT, mix(AGENT, agent, sizeof(agent)), NULL);
+		add_needs(list, service, AGENT, mix(AGENT, agent, sizeof(agent)), NULL);
 	if (service->check.given && !tunnelled)
-		add_needs(roster, service, IPV4, hash_check(service), NULL);
+		add_needs(list, service, IPV4, hash_check(service), NULL);
 	for (enum family family = IPV4; tunnelled && family < FAMILY_COUNT; family++) {
 		const struct address address = check_address(service, family);
 
 		if (!address_is_unspecified(&address))
-			add_needs(roster, service, family, hash_check(service), &address);
+			add_needs(list, service, family, hash_check(service), &address);
 	}
 }
 
-static struct roster list_needs(const struct config *config)
+static struct need_list list_needs(const struct config *config)
 {
-	struct roster roster = {allocate(config->backend_count, (TARGETS_EACH + 1) * sizeof(struct need))};
+	struct need_list list = {allocate(config->backend_count, (TARGETS_EACH + 1) * sizeof(struct need))};
 
 	for (uint32_t i = 0; i < config->service_count; i++)
 		if (service_is_watched(&config->services[i]))
-			add_service(&roster, &config->services[i]);
-	qsort(roster.needs, roster.count, sizeof(*roster.needs), compare_keys);
-	return roster;
+			add_service(&list, &config->services[i]);
+	qsort(list.needs, list.count, sizeof(*list.needs), compare_keys);
+	return list;
 }
 
-static struct memory draft_memory(const struct monitor *monitor, const struct roster *roster)
+static struct health_file draft_file(const struct monitor *monitor, const struct need_list *list)
 {
-	uint64_t *keys = allocate(roster->count, sizeof(*keys));
+	uint64_t *keys = allocate(list->count, sizeof(*keys));
 	size_t count = 0;
 
-	for (size_t i = 0; i < roster->count; i++)
-		if (!count || keys[count - 1] != roster->needs[i].key)
-			keys[count++] = roster->needs[i].key;
+	for (size_t i = 0; i < list->count; i++)
+		if (!count || keys[count - 1] != list->needs[i].key)
+			keys[count++] = list->needs[i].key;
 
-	const struct memory memory =
-		count ? memory_draft(monitor->path, keys, count, &monitor->memory) : (struct memory){0};
+	const struct health_file file =
+		count ? health_file_draft(monitor->path, keys, count, &monitor->file) : (struct health_file){0};
 
 	free(keys);
-	return memory;
+	return file;
 }
 
 /* A backend that has a new check, or its first, stays as it was until that check decides otherwise. */
-static void inherit(struct memo *memo, unsigned role, const struct watch *watch, const struct circumstances *before)
+static void inherit(struct health_entry *entry, unsigned role, const struct backend_watch *watch,
+		    const struct circumstances *before)
 {
 	if (role == TARGETS_EACH) {
-		memo->course = watch->memo ? watch->memo->course : (struct course){.usable = is_usable(before)};
+		entry->history =
+			watch->entry ? watch->entry->history : (struct backend_history){.usable = is_usable(before)};
 	} else if (role == AGENT) {
 		if (watch->targets[AGENT])
-			memo->testimony = watch->targets[AGENT]->memo->testimony;
+			entry->report = watch->targets[AGENT]->entry->report;
 	} else {
 		const struct target *last = watch->targets[role] ? watch->targets[role] : watch->targets[!role];
 
-		if (last && last->memo->record.health != HEALTH_CHECKING)
-			memo->record = last->memo->record;
+		if (last && last->entry->record.health != HEALTH_CHECKING)
+			entry->record = last->entry->record;
 		else if (before->health == HEALTH_UP)
-			memo->record.health = HEALTH_UP;
+			entry->record.health = HEALTH_UP;
 	}
-}
-
-static void open_ferry(struct monitor *monitor)
-{
-	monitor->ferry = allocate(1, sizeof(*monitor->ferry));
-	if (!ferry_open(monitor->ferry, monitor->loop, &monitor->no_ferry))
-		log_line("no probe can go through a tunnel: %s; use via: direct, or mend that and restart",
-			 monitor->no_ferry.text);
 }
 
 static struct target *make_target(struct monitor *monitor, const struct need *need, uint32_t spread)
@@ -154,31 +148,30 @@ static struct target *make_target(struct monitor *monitor, const struct need *ne
 		need->key,
 		monitor,
 		.probe = {agent ? &agent_probe : types[check->type], .port = agent ? service->agent.port : check->port,
-			  .passage = {service->backends[need->place - service->first_backend].address,
-				      need->destination, !agent && check->via == VIA_TUNNEL, service->forward,
-				      service->gue_port}},
+			  .path = {service->backends[need->place - service->first_backend].address, need->destination,
+				   !agent && check->via == VIA_TUNNEL, service->forward, service->gue_port}},
 		.interval = agent ? service->agent.interval : check->interval,
 		.timeout = agent ? AGENT_TIMEOUT : check->timeout,
 	};
-	if (target->probe.passage.tunnelled && !monitor->ferry)
-		open_ferry(monitor);
+	if (target->probe.path.tunnelled)
+		need_relay(monitor);
 	target_begin(target, need->key % MIN(spread + 1, target->interval));
 	return target;
 }
 
 /* A target that stays goes on undisturbed, with any probe that it has running. */
-static void match_targets(struct monitor *monitor, const struct roster *roster, const struct memory *memory,
-			  struct watch *watches)
+static void match_targets(struct monitor *monitor, const struct need_list *list, const struct health_file *file,
+			  struct backend_watch *watches)
 {
-	struct target **targets = allocate(roster->count, sizeof(struct target *)), **last = monitor->targets;
+	struct target **targets = allocate(list->count, sizeof(struct target *)), **last = monitor->targets;
 	size_t count = 0, passed = 0;
 
-	for (const struct need *need = roster->needs; need < roster->needs + roster->count; need++) {
-		struct memo *memo = memory_find(memory, need->key);
+	for (const struct need *need = list->needs; need < list->needs + list->count; need++) {
+		struct health_entry *entry = health_file_find(file, need->key);
 
-		memo->known = true;
+		entry->known = true;
 		if (need->role == TARGETS_EACH) {
-			watches[need->place].memo = memo;
+			watches[need->place].entry = entry;
 			continue;
 		}
 		while (passed < monitor->target_count && last[passed]->key < need->key)
@@ -186,8 +179,8 @@ static void match_targets(struct monitor *monitor, const struct roster *roster, 
 		if (passed < monitor->target_count && last[passed]->key == need->key)
 			targets[count++] = last[passed++];
 		else if (!count || targets[count - 1]->key != need->key)
-			targets[count++] = make_target(monitor, need, memory->count / 2 / FIRST_PROBES_A_MILLISECOND);
-		targets[count - 1]->memo = memo;
+			targets[count++] = make_target(monitor, need, file->count / 2 / PROBES_A_MILLISECOND);
+		targets[count - 1]->entry = entry;
 		targets[count - 1]->probe.check = &need->service->check;
 		watches[need->place].targets[need->role] = targets[count - 1];
 	}
@@ -198,45 +191,45 @@ static void match_targets(struct monitor *monitor, const struct roster *roster, 
 	monitor->target_count = count;
 }
 
-static void replace_rounds(struct monitor *monitor, const struct config *config)
+static void replace_comparisons(struct monitor *monitor, const struct config *config)
 {
-	for (uint32_t i = 0; i < monitor->round_count; i++)
-		schedule_cancel(&monitor->schedule, &monitor->rounds[i].alarm);
-	free(monitor->rounds);
-	monitor->rounds = allocate(config->service_count, sizeof(*monitor->rounds));
-	monitor->round_count = config->service_count;
+	for (uint32_t i = 0; i < monitor->comparison_count; i++)
+		timer_cancel(&monitor->wheel, &monitor->comparisons[i].timer);
+	free(monitor->comparisons);
+	monitor->comparisons = allocate(config->service_count, sizeof(*monitor->comparisons));
+	monitor->comparison_count = config->service_count;
 	for (uint32_t i = 0; i < config->service_count; i++) {
-		monitor->rounds[i] = (struct round){monitor, &config->services[i]};
+		monitor->comparisons[i] = (struct comparison_timer){monitor, &config->services[i]};
 		if (config->services[i].check.graded)
-			round_begin(&monitor->rounds[i]);
+			compare_latencies_later(&monitor->comparisons[i]);
 	}
 }
 
 void monitor_follow(struct monitor *monitor, const struct config *config, const uint32_t *origins,
 		    const struct circumstances *before)
 {
-	const struct roster roster = list_needs(config);
-	const struct memory memory = draft_memory(monitor, &roster);
-	struct watch *watches = allocate(config->backend_count, sizeof(*watches));
+	const struct need_list list = list_needs(config);
+	const struct health_file file = draft_file(monitor, &list);
+	struct backend_watch *watches = allocate(config->backend_count, sizeof(*watches));
 
-	for (const struct need *need = roster.needs; need < roster.needs + roster.count; need++) {
-		struct memo *memo = memory_find(&memory, need->key);
+	for (const struct need *need = list.needs; need < list.needs + list.count; need++) {
+		struct health_entry *entry = health_file_find(&file, need->key);
 		const uint32_t origin = origins[need->place];
 
-		if (memo->known)
+		if (entry->known)
 			continue;
 		if (need->role < AGENT)
-			memo->record.health = HEALTH_CHECKING;
+			entry->record.health = HEALTH_CHECKING;
 		if (origin != UINT32_MAX)
-			inherit(memo, need->role, &monitor->watches[origin], &before[origin]);
-		memo->known = origin != UINT32_MAX;
+			inherit(entry, need->role, &monitor->watches[origin], &before[origin]);
+		entry->known = origin != UINT32_MAX;
 	}
-	match_targets(monitor, &roster, &memory, watches);
-	replace_rounds(monitor, config);
-	memory_commit(monitor->path);
-	memory_release(&monitor->memory);
+	match_targets(monitor, &list, &file, watches);
+	replace_comparisons(monitor, config);
+	health_file_commit(monitor->path);
+	health_file_release(&monitor->file);
 	free(monitor->watches);
-	free(roster.needs);
-	monitor->memory = memory;
+	free(list.needs);
+	monitor->file = file;
 	monitor->watches = watches;
 }
