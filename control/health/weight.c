@@ -96,7 +96,8 @@ int64_t weigh_service(const struct service *service, const struct circumstances 
 	for (uint32_t i = 0; i < service->backend_count; i++) {
 		const struct circumstances *backend = &backends[i];
 		/* With nowhere to move to, the fault is likely on this side, and flows are best left for its end. */
-		const bool failing = backend->health == HEALTH_DOWN && has_refuge;
+		const bool failing = backend->health == HEALTH_DOWN &&
+				     (has_refuge || (service->all_down == ALL_DOWN_DROP && backend->way != NO_WAY));
 		const int64_t end = MIN(drain_deadline(service, backend), failing ? end_of_patience(backend) : NEVER);
 		uint32_t parts =
 			has_primary && service->backends[i].backup ? 0 : effective_weight(service, backend, now);

@@ -149,7 +149,7 @@ static int by_address(const void *a, const void *b)
 
 static bool is_own(const struct listen *listen, const struct address *own, size_t own_count)
 {
-	return own_count && listen->prefix_length == 8 * address_size(listen->address.family) &&
+	return own_count && listen_is_one_address(listen) &&
 	       bsearch(&listen->address, own, own_count, sizeof(*own), by_address);
 }
 

@@ -8,7 +8,7 @@ static const struct circumstances healthy = {100, BACKEND_UP, HEALTH_UP};
 static void expect(struct circumstances backend, struct circumstances other, int64_t now, uint32_t weight,
 		   enum keeps keeps, int64_t next_change)
 {
-	const struct service service = {.backend_count = 2, .drain_timeout = 60};
+	const struct service service = {.backends = (struct backend[2]){0}, .backend_count = 2, .drain_timeout = 60};
 	struct standing standings[2];
 
 	assert_int_equal(weigh_service(&service, (struct circumstances[]){backend, other}, now, standings),
@@ -44,9 +44,9 @@ TEST(a_backend_that_is_down_keeps_its_connections_for_30_seconds)
 	expect(down, healthy, 31000, 0, KEEPS_NONE, NEVER);
 }
 
-TEST(with_every_backend_down_flows_keep_their_places)
+TEST(with_every_backend_out_of_reach_flows_keep_their_places)
 {
-	const struct circumstances down = {100, BACKEND_UP, HEALTH_DOWN, .down_since = 1000};
+	const struct circumstances down = {100, BACKEND_UP, HEALTH_DOWN, NO_WAY, .down_since = 1000};
 
 	expect(down, down, 1000000, 0, KEEPS_ALL, NEVER);
 }
@@ -63,7 +63,7 @@ int main(void)
 		cmocka_unit_test(only_a_backend_that_is_up_takes_new_flows),
 		cmocka_unit_test(a_drain_or_weight_0_keeps_flows_until_the_deadline),
 		cmocka_unit_test(a_backend_that_is_down_keeps_its_connections_for_30_seconds),
-		cmocka_unit_test(with_every_backend_down_flows_keep_their_places),
+		cmocka_unit_test(with_every_backend_out_of_reach_flows_keep_their_places),
 		cmocka_unit_test(the_earlier_of_two_deadlines_counts),
 	};
 
