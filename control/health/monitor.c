@@ -200,5 +200,5 @@ void compare_latencies_later(struct comparison_timer *comparison)
 {
 	comparison->timer = (struct timer){compare_latencies, comparison};
 	timer_set_in_phase(&comparison->monitor->wheel, &comparison->timer, comparison->service->check.interval,
-			   round->service->first_backend);
+			   comparison->service->first_backend);
 }

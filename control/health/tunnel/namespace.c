@@ -15,8 +15,8 @@
 
 #define THIS_NAMESPACE "/proc/thread-self/ns/net"
 
-/* Room for a packet from each probe that there can be. */
-enum { QUEUE_LENGTH = 65536 };
+/* Room for a packet from each probe that there can be, and no more than every kernel allows. */
+enum { QUEUE_LENGTH = INT16_MAX };
 
 /* A thread that stayed behind would follow the wrong routes and neighbours ever after. */
 static void go_home(const struct probe_namespace *namespace)

@@ -17,11 +17,11 @@ struct source_port {
 	bool lost; /* a packet of its probe could not be sent */
 	int64_t free_since;
 	struct probe_path path; /* it outlasts the probe, whose last packet is sent after it has ended */
-	STAILQ_ENTRY(source) link;
+	STAILQ_ENTRY(source_port) link;
 };
 
 struct source_ports {
-	STAILQ_HEAD(port_queue, source) free[FAMILY_COUNT][2]; /* for datagrams, and for streams */
+	STAILQ_HEAD(port_queue, source_port) free[FAMILY_COUNT][2]; /* for datagrams, and for streams */
 	uint32_t tried;					       /* how many ports from the top */
 	struct source_port *by_depth[MAX_SOURCE_PORTS];
 };

@@ -1,5 +1,6 @@
 /* Effective weight, on a simulated clock. */
 #include "control/health/weight.h"
+#include "dataplane/contract/transaction.h"
 #include "tests/unit/testing.h"
 
 static const struct circumstances healthy = {100, BACKEND_UP, HEALTH_UP};
@@ -8,7 +9,8 @@ static const struct circumstances healthy = {100, BACKEND_UP, HEALTH_UP};
 static void expect(struct circumstances backend, struct circumstances other, int64_t now, uint32_t weight,
 		   enum keeps keeps, int64_t next_change)
 {
-	const struct service service = {.backends = (struct backend[2]){0}, .backend_count = 2, .drain_timeout = 60};
+	static struct backend backends[2];
+	const struct service service = {.backends = backends, .backend_count = 2, .drain_timeout = 60};
 	struct standing standings[2];
 
 	assert_int_equal(weigh_service(&service, (struct circumstances[]){backend, other}, now, standings),
