@@ -69,7 +69,7 @@ def test_the_tunnel_finds_what_a_direct_probe_misses(balancer):
     balancer.serve(names=[B], address=service)
     for name in A, C:
         balancer.cleanup.callback(balancer.hosts[name].run, "halbach-backend", "up", *balancer.lab.backend_options())
-    balancer.hosts[A].run("halbach-backend", "down", "--device=eth0")
+    balancer.hosts[A].run("halbach-backend", "down")
     balancer.hosts[C].run("halbach-backend", "up", *(option for option in balancer.lab.backend_options()
                                                      if option != f"--address={service}"))
     assert verdicts(balancer, via="direct") == [None, "Connection refused", None, None]
