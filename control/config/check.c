@@ -1,5 +1,6 @@
 /* The keys of a service's check and of its agent. */
 #include "control/config/check_values.h"
+#include "control/config/patterns.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
 
@@ -107,13 +108,14 @@ static const struct key check_keys[] = {
 	 .words = type_word},
 	{"via", "whether probes go through the tunnel to the service address, or direct to the backend's own",
 	 read_word, FIELD(struct check, via), .preset = "tunnel", .words = via_word},
-	{"address", "the service address to probe", read_address, FIELD(struct check, address), .write = write_address},
+	{"address", "the service address to probe", read_address, FIELD(struct check, address), .write = write_address,
+	 .pattern = ADDRESS_PATTERN},
 	{"port", "the port to probe; by default, the first listen's", read_optional_number, FIELD(struct check, port),
 	 .least = 1, .most = UINT16_MAX},
 	{"path", "what to get by HTTP", read_url_path, FIELD(struct check, path), .write = write_text},
 	{"host", "the name to ask for, by HTTP or DNS", read_host, FIELD(struct check, host), .write = write_text},
 	{"status", "the HTTP status codes that pass", read_statuses, FIELD(struct check, statuses),
-	 .write = write_statuses},
+	 .write = write_statuses, .pattern = RANGE_PATTERN, .several = true},
 	{"send", "what to send", read_bytes, FIELD(struct check, send), .write = write_bytes},
 	{"expect", "what the answer must hold", read_bytes, FIELD(struct check, expect), .write = write_bytes},
 	{"ca_file", "the certificates to trust, in place of the system's", read_path, FIELD(struct check, ca_file),
@@ -121,9 +123,9 @@ static const struct key check_keys[] = {
 	{"verify", "whether the certificate must be valid", read_boolean, FIELD(struct check, verify),
 	 .preset = "true"},
 	{"interval", "how often to probe", read_milliseconds, FIELD(struct check, interval), .preset = "1s",
-	 .least = LEAST_TIME, .most = HOUR, .write = write_milliseconds},
+	 .least = LEAST_TIME, .most = HOUR, .write = write_milliseconds, .pattern = DURATION_PATTERN},
 	{"timeout", "how long a probe may take", read_milliseconds, FIELD(struct check, timeout), .preset = "1s",
-	 .least = LEAST_TIME, .most = MINUTE, .write = write_milliseconds},
+	 .least = LEAST_TIME, .most = MINUTE, .write = write_milliseconds, .pattern = DURATION_PATTERN},
 	{"rise", "how many passes in a row bring a backend up", read_number, FIELD(struct check, rise), .preset = "2",
 	 .least = 1, .most = 100},
 	{"fall", "how many failures in a row take a backend down", read_number, FIELD(struct check, fall),
@@ -139,7 +141,7 @@ static const struct key agent_keys[] = {
 	{"port", "the TCP port of the agent, on the backend's own address", read_number, FIELD(struct agent, port),
 	 .example = "9777", .least = 1, .most = UINT16_MAX},
 	{"interval", "how often to ask", read_milliseconds, FIELD(struct agent, interval), .preset = "2s",
-	 .least = LEAST_TIME, .most = HOUR, .write = write_milliseconds},
+	 .least = LEAST_TIME, .most = HOUR, .write = write_milliseconds, .pattern = DURATION_PATTERN},
 	{0},
 };
 

@@ -7,6 +7,7 @@
 #define PERCENT_PATTERN "[0-9.]+ *%|[0.]+ *"
 #define RATE_PATTERN NUMBER_PATTERN "/[sSmMhH]"
 #define RANGE_PATTERN " *" NUMBER_PATTERN "(- *" NUMBER_PATTERN ")?"
+#define NONE_PATTERN "[nN][oO][nN][eE]"
 #define BYTES_PATTERN "([0-9a-fA-F]{2})+"
 #define MAC_PATTERN "[0-9a-fA-F]{2}(:[0-9a-fA-F]{2}){5}"
 #define ADDRESS_PATTERN "([0-9]{1,3}(\\.[0-9]{1,3}){3}|\\[?[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*\\]?)"

@@ -57,6 +57,8 @@ def value(key: Table) -> Table:
         schema = {"type": "object", "additionalProperties": schema}
     if key.get("kind") == "or first key":
         schema = either("object", schema, scalar(key["section"][0]))
+    if "section" in key and "pattern" in key:
+        schema = either("string", scalar(key), schema)
     if key["several"]:
         least = int("example" in key)
         schema = either("array", {"items": schema, "minItems": least}, schema if least else either("null", {}, schema))
