@@ -296,6 +296,7 @@ def hop_bench(bench):
     listener.bind(("::", 80))
     listener.listen()
     bench.listener = listener
+    bench.up("--mss=off")
     bench.backend.ip(*(f"neighbour replace {address} lladdr 02:00:00:00:00:99 dev eth0"
                        for address in [*NEXT.values(), *FURTHER.values(), *bench.lab.router.address.values()]))
     return bench
