@@ -1,5 +1,6 @@
 #include "dataplane/chances.h"
 
+#include "dataplane/contract/hops.h"
 #include "dataplane/snapshot.h"
 
 static bool prepare_table(struct snapshot *snapshot, const struct contents *contents,
@@ -31,8 +32,8 @@ bool chances_prepare(struct snapshot *snapshot, const struct contents *contents,
 
 		if (service->forward != FORWARD_GUE)
 			continue;
-		chances->services[i] = (struct chance){chances->tables + run.first, run.count, service->always_lists};
-		chances->always_lists |= service->always_lists != 0;
+		chances->services[i] = (struct chance){chances->tables + run.first, run.count, service->gue_port == GLB_PORT};
+		chances->always_lists |= chances->services[i].always_lists;
 		for (uint32_t place = run.first; place < run.first + run.count; place++)
 			if (!prepare_table(snapshot, contents, service, place, failure))
 				return false;

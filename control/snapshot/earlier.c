@@ -30,7 +30,6 @@ void earlier_write(char *file, const struct transaction *head, const struct situ
 		const struct service *service = &situation->config->services[i];
 		const struct tenures earlier = earlier_tenures(situation->history, i);
 
-		services[i].always_lists = always_lists_hops(service);
 		services[i].earlier_tables = (struct run){written.tables, earlier.count};
 		for (const struct tenure *tenure = earlier.items; tenure < earlier.items + earlier.count; tenure++) {
 			tables[written.tables++].heirs = (struct run){written.heirs, tenure->era->member_count};

@@ -4,11 +4,6 @@
 #include "control/history/history.h"
 #include "dataplane/contract/hops.h"
 
-static inline bool always_lists_hops(const struct service *service)
-{
-	return service->second_chance && service->forward == FORWARD_GUE && service->gue_port == GLB_PORT;
-}
-
 struct earlier_counts {
 	size_t tables, heirs;
 };

@@ -34,7 +34,6 @@ struct transaction_service {
 	uint8_t forward;
 	uint8_t affinity;
 	uint8_t quic_id_length;	   /* of the IDs that are to be learned, or 0 */
-	uint8_t always_lists;	   /* GUE has a list of hops even if that is empty */
 	struct run earlier_tables; /* the newest first */
 	struct run quic_configs;
 	struct run filters[FAMILY_COUNT]; /* of edges; empty if every client is allowed */

@@ -1,7 +1,7 @@
 #include "control/health/tunnel/relay.h"
 
 #include "control/health/probes/sockets.h"
-#include "dataplane/contract/tunnel.h"
+#include "dataplane/contract/hops.h"
 
 #include <netinet/ip_icmp.h>
 #include <netpacket/packet.h>
@@ -39,7 +39,10 @@ static uint8_t *wrap(const struct source_port *source_port, uint8_t *inner, size
 	tunnel_wrap(&tunnel, tunnel.family, inner, size, 0, &hash);
 	if (tunnel.gue && tunnel.family == IPV6)
 		tunnel_finish_checksum(&tunnel, inner, size, sum_bytes(inner, size));
-	return inner - tunnel.ip_size;
+	if (!tunnel.gue || path->gue_port != GLB_PORT)
+		return inner - tunnel.ip_size;
+	insert_hop_list(inner, tunnel.ip_size, tunnel.family, NULL, 0);
+	return inner - tunnel.ip_size - HOP_LIST_HEAD_SIZE;
 }
 
 static bool send_on(const struct relay *relay, const struct source_port *source_port, uint8_t *inner, size_t size)
