@@ -36,6 +36,7 @@ stored = declare_dependency(
   link_with: static_library('stored',
     'daemon/differences.c', 'daemon/guards.c', 'daemon/lineage.c', 'daemon/log.c', 'daemon/orders.c',
     'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
+    'daemon/service_manager.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
     dependencies: snapshot),
   dependencies: [snapshot, maths])

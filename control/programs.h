@@ -6,12 +6,18 @@
 
 #include <sys/types.h>
 
+#define CONTROL_PROGRAM "halbach-control"
+#define DATAPLANE_PROGRAM "halbach-dataplane"
+
 struct launch {
 	int input;
 	const int *files; /* to inherit; -1 is none */
 	unsigned file_count;
 	bool apart; /* out of reach of the terminal's Ctrl-C */
 };
+
+/* Keeps both as they are now, so that an upgrade never mixes releases in one balancer. */
+bool hold_programs(struct failure *failure);
 
 /* arguments[0] is its name. These return 0 if it could not be started. */
 pid_t start_program(const char *const *arguments, struct launch launch, struct failure *failure);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,8 @@ int main(int argc, char **argv)
 		fputs("halbach-dataplane " HALBACH_VERSION " is started by halbach: see 'halbach --help'\n", stderr);
 		return 2;
 	}
+	/* Before Linux 6.14, a program that is started from a descriptor is named by its number. */
+	prctl(PR_SET_NAME, argv[0]);
 	/* An output that has been closed, or is too large, is an error to report like any other. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

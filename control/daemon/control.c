@@ -3,6 +3,7 @@
 #include "control/daemon/announcer.h"
 #include "control/daemon/change.h"
 #include "control/daemon/clock.h"
+#include "control/daemon/service_manager.h"
 
 #include <event2/thread.h>
 #include <sys/param.h>
@@ -129,6 +130,8 @@ static void review(evutil_socket_t none, short events, void *context)
 
 	(void)none, (void)events;
 	announcer_follow(control->announcer, &sight, control->view->orders->serve);
+	if (sight.live && sight.live->started)
+		service_manager_ready();
 	view_release(sight.live);
 	if (control->withheld && time_to_withhold(control, control->view) <= 0)
 		event_active(control->refresh, 0, 0);

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
 enum { EXIT_USAGE = 2 };
@@ -117,6 +118,8 @@ int main(int argc, char **argv)
 	struct failure failure;
 	char folder[PATH_MAX] = "";
 
+	/* Before Linux 6.14, a program that is started from a descriptor is named by its number. */
+	prctl(PR_SET_NAME, argv[0]);
 	/* Whole lines, as the other processes write to the same place. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	if (!parse_arguments(argc, argv, &arguments)) {

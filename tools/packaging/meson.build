@@ -3,7 +3,7 @@ share = get_option('datadir')
 manuals = get_option('mandir')
 render = find_program('render')
 renderer = files('halbach_render/__init__.py', 'halbach_render/manual.py', 'halbach_render/schema.py',
-  'halbach_render/shells.py')
+  'halbach_render/shells.py', 'halbach_render/bash.in', 'halbach_render/zsh.in', 'halbach_render/names.sh.in')
 places = {
   'bindir': get_option('prefix') / get_option('bindir'),
   'configdir': get_option('prefix') / get_option('sysconfdir') / 'halbach',

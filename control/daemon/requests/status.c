@@ -8,6 +8,7 @@
 #include "control/snapshot/answers.h"
 #include "dataplane/contract/isa.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 __attribute__((format(printf, 2, 3))) static void add_note(json_t *notes, const char *format, ...)
@@ -63,6 +64,19 @@ static void add_notes(json_t *notes, const struct orders *orders, const struct v
 		add_note(notes, "the data plane did not take the newest tables: %s", sight->refusal.text);
 	if (!guard_listens(situation->config, situation->own, situation->own_count, &failure))
 		add_note(notes, "%s", failure.text);
+}
+
+/* An installation puts new files in place of the old, which the kernel then shows as deleted. */
+static void describe_release(json_t *answer, json_t *notes)
+{
+	char path[PATH_MAX] = "";
+	const bool replaced =
+		readlink("/proc/self/exe", path, sizeof(path) - 1) > 0 && strstr(basename(path), " (deleted)");
+
+	json_object_update_new(answer, json_pack("{ss sb}", "version", HALBACH_VERSION, "restart_due", replaced));
+	if (replaced)
+		add_note(notes, "a restart is due: Halbach has been installed anew, and release " HALBACH_VERSION
+				" runs on until then; flows survive 'systemctl restart halbach'");
 }
 
 static json_t *describe_ports(const struct view *view, const struct sight *sight)
@@ -125,6 +139,7 @@ static json_t *balancer_status(struct control *control, const struct view *view,
 			  json_text(control->file.path), "state", compare_file(&control->file, orders, notes),
 			  "confirm_seconds",
 			  orders->confirm_by ? json_integer(seconds_until(orders->confirm_by)) : NULL, "notes", notes));
+	describe_release(answer, notes);
 	add_notes(notes, orders, view, sight);
 	orders_release(orders);
 	return answer;

@@ -1,5 +1,6 @@
 #include "control/daemon/supervisor/supervisor.h"
 
+#include "control/daemon/service_manager.h"
 #include "control/daemon/supervisor/listeners.h"
 #include "control/daemon/supervisor/ports.h"
 #include "control/programs.h"
@@ -148,14 +149,24 @@ static bool is_due(const struct child *child)
 	return !child->process && child->due <= seconds();
 }
 
+/* Only a data plane that hangs is worth the restart of everything: forwarding needs nothing else. */
+static void feed_watchdog(struct supervisor *supervisor)
+{
+	struct failure failure;
+
+	if (supervisor->dataplane.process &&
+	    channel_ask(&supervisor->channel, MESSAGE_STATUS, NULL, 0, NO_ATTACHMENT, &failure))
+		service_manager_tell("WATCHDOG=1");
+}
+
 static bool watch(struct supervisor *supervisor)
 {
-	const struct timespec pause = {.tv_nsec = 100000000};
+	const struct timespec pause = {.tv_nsec = 100000000}, *meal = service_manager_watchdog();
 	struct failure failure;
 
 	for (;;) {
 		const bool both = supervisor->dataplane.process && supervisor->control.process;
-		const int signal = sigtimedwait(&supervisor->signals, NULL, both ? NULL : &pause);
+		const int signal = sigtimedwait(&supervisor->signals, NULL, both ? meal : &pause);
 
 		if (signal == SIGTERM || signal == SIGINT)
 			return true;
@@ -167,6 +178,8 @@ static bool watch(struct supervisor *supervisor)
 			warnx("%s; trying again", failure.text);
 		if (is_due(&supervisor->dataplane) && !start_dataplane(supervisor, &failure))
 			warnx("%s; trying again", failure.text);
+		if (meal)
+			feed_watchdog(supervisor);
 	}
 }
 
@@ -181,6 +194,7 @@ static void await_end(const struct child *child)
 /* The control plane first, so that what it announces is withdrawn while packets are still forwarded. */
 static void stop(struct supervisor *supervisor)
 {
+	service_manager_tell("STOPPING=1");
 	if (supervisor->control.process)
 		kill(supervisor->control.process, SIGTERM);
 	await_end(&supervisor->control);
@@ -192,7 +206,7 @@ static void stop(struct supervisor *supervisor)
 bool supervise(const struct supervision *supervision, struct failure *failure)
 {
 	static struct supervisor supervisor = {
-		.channel.socket = -1, .dataplane.name = "halbach-dataplane", .control.name = "halbach-control"};
+		.channel.socket = -1, .dataplane.name = DATAPLANE_PROGRAM, .control.name = CONTROL_PROGRAM};
 
 	supervisor.supervision = supervision;
 	sigemptyset(&supervisor.signals);
@@ -202,7 +216,7 @@ bool supervise(const struct supervision *supervision, struct failure *failure)
 	signal(SIGCHLD, SIG_DFL);
 	/* A log that nobody reads any more is no reason to stop forwarding. */
 	signal(SIGPIPE, SIG_IGN);
-	if (!listeners_open(&supervisor.listeners, supervision->socket, failure))
+	if (!hold_programs(failure) || !listeners_open(&supervisor.listeners, supervision->socket, failure))
 		return false;
 	bool ran = prepare(&supervisor, failure) && start_dataplane(&supervisor, failure) &&
 		   start_control(&supervisor, failure);

@@ -3,118 +3,11 @@
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from halbach_render import Table
 
 FILES = {"FILE", "PATH", "CAPTURE", "NEW", "OLD"}
-
-# For both shells. Names come from the running balancer, and are only ever quoted, never evaluated.
-NAMES = r"""# @function@_names services|backends PROGRAM SOCKET [SERVICE]
-@function@_names() {
-	local depth=2
-	[[ $1 == backends ]] && depth=4
-	"$2" "$1" --json ${3:+"--socket=$3"} ${4:+--} ${4:+"$4"} 2>/dev/null |
-		sed -n "s/^ \{$depth\}\"\(.*\)\": {\$/\1/p" | sed 's/\\\(.\)/\1/g'
-}
-"""
-
-BASH = r"""# bash completion for @program@, generated from its tables of commands.
-
-@names@
-# @function@_offer KIND...: each is a word, or in capitals a kind of thing.
-@function@_offer() {
-	local kind name
-	for kind; do
-		case $kind in
-		FILE) _filedir ;;
-		DEVICE) _available_interfaces ;;
-		SERVICES | BACKENDS)
-			while IFS= read -r name; do
-				printf -v name %q "$name"
-				[[ $name == "$cur"* ]] && COMPREPLY+=("$name")
-			done < <(@function@_names "${kind,,}" "${words[0]}" "$socket" "${service//\\/}")
-			__ltrim_colon_completions "$cur"
-			;;
-		*) [[ $kind == "$cur"* ]] && COMPREPLY+=("$kind") ;;
-		esac
-	done
-	return 0
-}
-
-@function@() {
-	local cur prev words cword split options operands=() given=() socket service i
-	local -A values=()
-	_init_completion -s -n : || return
-
-	if ((cword == 1)) || [[ $cword == 2 && $prev == help ]]; then
-		@function@_offer @commands@ --help --version
-		return
-	fi
-	case ${words[1]} in
-@cases@
-	*) return ;;
-	esac
-	for ((i = 2; i < cword; i++)); do
-		case ${words[i]} in
-		--socket) socket=${words[i + 1]} ;;&
-		--socket=*) socket=${words[i]#*=} ;;&
-		--all) given+=('') ;;
-		-?*) [[ ${values[${words[i]}]+takes} ]] && ((i++)) ;;
-		*) given+=("${words[i]}") ;;
-		esac
-	done
-	if [[ $prev == -* && ${values[$prev]+takes} ]]; then
-		@function@_offer ${values[$prev]}
-	elif [[ $cur == -* ]] || ((!${#operands[@]})); then
-		@function@_offer $options
-	else
-		i=${#given[@]}
-		[[ ${operands[-1]} == ... ]] && ((i >= ${#operands[@]} - 1)) && i=-2
-		[[ ${operands[i]-} == BACKENDS ]] && service=${given[-1]}
-		@function@_offer ${operands[i]-}
-	fi
-}
-
-complete -F @function@ @program@
-"""
-
-ZSH = r"""#compdef @program@
-# zsh completion for @program@, generated from its tables of commands.
-
-@names@
-@function@_offer() {
-	local -a names expl
-	local service
-	[[ $1 == backends ]] && ((! ${+opt_args[--all]})) && service=${(Q)line[-2]}
-	names=(${(f)"$(@function@_names $1 $program "${(Q)opt_args[--socket]}" "$service")"})
-	_wanted $1 expl $1 compadd -a names
-}
-
-@function@_services() {
-	if ((${+opt_args[--all]})); then @function@_offer backends; else @function@_offer services; fi
-}
-
-@function@() {
-	local program=$words[1] context state state_descr line
-	local -A opt_args
-	local -a commands=(
-@commands@
-	)
-
-	if ((CURRENT == 2)) || [[ $CURRENT == 3 && $words[2] == help ]]; then
-		[[ $PREFIX == -* ]] && compadd -- --help --version
-		_describe command commands
-		return
-	fi
-	shift words
-	((CURRENT--))
-	case $words[1] in
-@cases@
-	esac
-}
-
-@function@ "$@"
-"""
 
 
 def kinds(program: Table, name: str, option: str = "") -> list[str]:
@@ -138,8 +31,9 @@ def spellings(option: Table) -> list[str]:
     return [f"--{option['name']}", *(f"-{letter}" for letter in option["letter"])]
 
 
-def fill(template: str, program: Table, **parts: str) -> str:
-    parts = {"names": NAMES, **parts, "function": "_" + program["name"].replace("-", "_"), "program": program["name"]}
+def fill(file: str, program: Table, **parts: str) -> str:
+    template, names = (Path(__file__).with_name(name).read_text() for name in (file, "names.sh.in"))
+    parts = {"names": names, **parts, "function": "_" + program["name"].replace("-", "_"), "program": program["name"]}
     for name, part in parts.items():
         template = template.replace(f"@{name}@", part)
     return template
@@ -155,7 +49,7 @@ def bash_case(program: Table, command: Table) -> str:
 
 
 def bash(program: Table) -> str:
-    return fill(BASH, program, commands=" ".join(command["name"] for command in program["commands"]),
+    return fill("bash.in", program, commands=" ".join(command["name"] for command in program["commands"]),
                 cases="\n".join(bash_case(program, command) for command in program["commands"]))
 
 
@@ -183,4 +77,4 @@ def zsh(program: Table) -> str:
     cases = [f"\t{command['name']}) _arguments -s -S : \\\n\t\t"
              + " \\\n\t\t".join(map(shlex.quote, zsh_specifications(program, command))) + " ;;"
              for command in program["commands"]]
-    return fill(ZSH, program, commands="\n".join(commands), cases="\n".join(cases))
+    return fill("zsh.in", program, commands="\n".join(commands), cases="\n".join(cases))
