@@ -33,6 +33,7 @@ struct key {
 	const struct section *section; /* of the value, or of each of its items */
 	key_writer *write;	       /* only with a reader that is not from values.h */
 	bool needs_restart;	       /* a running balancer cannot take another value */
+	const char *lasting_value;     /* or only not change to or from this one */
 	/* For the schema and the man page, and only with a reader that is not from values.h. */
 	const char *pattern; /* of one value, from patterns.h; NULL for any text */
 	bool several;	     /* it takes one value or a list */

@@ -1,6 +1,5 @@
 #include "control/daemon/service_manager.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,13 +36,19 @@ void service_manager_ready(void)
 	told = true;
 }
 
-const struct timespec *service_manager_watchdog(void)
+bool service_manager_watches(void)
 {
-	enum { MEALS = 4, MILLION = 1000000 };
-	static struct timespec interval;
-	const char *limit = getenv("WATCHDOG_USEC");
-	const unsigned long microseconds = limit ? strtoul(limit, NULL, 10) / MEALS : 0;
+	return getenv("WATCHDOG_USEC");
+}
 
-	interval = (struct timespec){microseconds / MILLION, microseconds % MILLION * 1000};
-	return microseconds ? &interval : NULL;
+void service_manager_alive(double seconds_now)
+{
+	enum { TIMES_WITHIN_LIMIT = 4 };
+	static double due;
+	const char *limit = getenv("WATCHDOG_USEC");
+
+	if (!limit || seconds_now < due)
+		return;
+	due = seconds_now + strtod(limit, NULL) / 1e6 / TIMES_WITHIN_LIMIT;
+	service_manager_tell("WATCHDOG=1");
 }

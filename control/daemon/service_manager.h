@@ -2,12 +2,14 @@
  * not worth loading libsystemd and its five libraries into every command. */
 #pragma once
 
-#include <time.h>
+#include <stdbool.h>
 
 void service_manager_tell(const char *notice);
 
 /* Only the first call tells. For one thread. */
 void service_manager_ready(void);
 
-/* How often to tell WATCHDOG=1, or NULL if nothing waits for it. */
-const struct timespec *service_manager_watchdog(void);
+bool service_manager_watches(void);
+
+/* Feeds the watchdog, a few times within its limit however often it is called. For one thread. */
+void service_manager_alive(double seconds_now);

@@ -6,7 +6,7 @@
 #include <netinet/tcp.h>
 #include <rte_ip.h>
 
-void finish_checksum(struct rte_mbuf *mbuf)
+bool finish_checksum(struct rte_mbuf *mbuf)
 {
 	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
 	struct dissection found;
@@ -14,7 +14,7 @@ void finish_checksum(struct rte_mbuf *mbuf)
 	dissect(mbuf, &found);
 	if (found.verdict != VERDICT_FORWARDED || found.kind > PACKET_ELABORATE ||
 	    found.flow.protocol == IPPROTO_SCTP || found.ip_offset + found.length > mbuf->data_len)
-		return;
+		return false;
 	const enum family family = found.flow.source.family;
 	const unsigned size = found.ip_offset + found.length - found.transport_offset;
 	const uint16_t addresses =
@@ -24,7 +24,8 @@ void finish_checksum(struct rte_mbuf *mbuf)
 									 : offsetof(struct udphdr, uh_sum));
 
 	if (get_16(field) != sum_fold(addresses + found.flow.protocol + size))
-		return;
+		return false;
 	const uint16_t checksum = ~ntohs(rte_raw_cksum(transport, size));
 	put_16(field, checksum ? checksum : 0xffff);
+	return true;
 }

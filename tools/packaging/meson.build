@@ -36,5 +36,6 @@ foreach part : ['control', 'dataplane']
   install_symlink('halbach-@0@.8'.format(part), pointing_to: 'halbach.8', install_dir: manuals / 'man8')
 endforeach
 
+install_data('../../README.md', '../../CHANGELOG.md', install_dir: share / 'doc/halbach')
 install_subdir('../../docs', install_dir: share / 'doc/halbach')
 install_subdir('../examples', install_dir: share / 'doc/halbach', exclude_directories: '__pycache__')

@@ -7,8 +7,12 @@
 /* Fills in the MTU, and for a kernel port its queues and habits. The failure does not name the interface. */
 bool interface_describe(const char *name, struct port_setup *port, struct failure *failure);
 
-/* Switches off GRO and LRO. Returns whether either was on. */
-bool interface_stop_merging(const char *name);
+/* Whether GRO or LRO is on. */
+bool interface_merges(const char *name);
+void interface_stop_merging(const char *name);
+
+/* IFF_UP and the like; 0 if there is no such interface. */
+unsigned interface_flags(const char *name);
 
 /* For a message: those that could be ports, or "none"; and the first of them, or "eth0". */
 struct interface_list {

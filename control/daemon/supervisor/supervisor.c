@@ -1,11 +1,12 @@
 #include "control/daemon/supervisor/supervisor.h"
 
 #include "control/daemon/service_manager.h"
+#include "control/daemon/supervisor/beacon.h"
+#include "control/daemon/supervisor/checks.h"
 #include "control/daemon/supervisor/listeners.h"
 #include "control/daemon/supervisor/ports.h"
 #include "control/programs.h"
 #include "control/snapshot/channel.h"
-#include "dataplane/contract/cores.h"
 
 #include <err.h>
 #include <signal.h>
@@ -15,6 +16,9 @@
 
 /* In seconds. A process is restarted at once, unless it has died this many times in a row before it was steady. */
 enum { STEADY = 2, QUICK_RESTARTS = 5, RESTART_DELAY = 1, LONGEST_START = 120, LONGEST_STOP = 5 };
+
+/* For how many seconds packets are still forwarded once the routes are withdrawn, so that routers can follow. */
+enum { LINGERING = 2 };
 
 struct child {
 	const char *name;
@@ -29,6 +33,7 @@ struct supervisor {
 	const struct supervision *supervision;
 	struct listeners listeners;
 	struct node_setup setup;
+	struct beacon beacon;
 	struct channel channel; /* to the data plane, which ends when it closes */
 	struct child dataplane, control;
 	sigset_t signals;
@@ -42,38 +47,21 @@ static double seconds(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static bool choose_cores(const struct node *node, struct node_setup *setup, struct failure *failure)
-{
-	const cpu_set_t allowed = cores_allowed();
-
-	setup->cores[0] = cores_last(&allowed);
-	setup->worker_count = node->core_count ? node->core_count : 1;
-	/* An isolated core is not among those allowed, and yet can be had. */
-	for (uint32_t i = 0; i < node->core_count; i++) {
-		setup->cores[i] = node->cores[i];
-		const bool usable = cores_move_to(node->cores[i]);
-		cores_restore(&allowed);
-		if (!usable)
-			return failed(
-				failure,
-				"node.cores names core %u, which this machine does not have, or does not let us use; "
-				"the last that it does is %d",
-				node->cores[i], cores_last(&allowed));
-	}
-	return true;
-}
-
 static bool prepare(struct supervisor *supervisor, struct failure *failure)
 {
 	const struct node *node = supervisor->supervision->node;
 	struct node_setup *setup = &supervisor->setup;
+	const bool announces = node->announce == ANNOUNCE_ROUTE;
 
 	setup->listener = supervisor->listeners.dataplane;
+	setup->pulses = -1;
 	setup->flows = node->flows;
 	snprintf(setup->files, sizeof(setup->files), "%s", supervisor->listeners.path);
 	for (; setup->eal_count < node->eal_count; setup->eal_count++)
 		snprintf(setup->eal[setup->eal_count], sizeof(*setup->eal), "%s", node->eal[setup->eal_count]);
-	return choose_cores(node, setup, failure) && ports_prepare(node, setup, failure);
+	return choose_cores(node, setup, failure) && ports_prepare(node, setup, failure) &&
+	       (!(announces || service_manager_watches()) || beacon_watch(&supervisor->beacon, setup, failure)) &&
+	       (!announces || beacon_open(&supervisor->beacon, failure));
 }
 
 static void note_start(struct child *child, pid_t process)
@@ -87,13 +75,13 @@ static void note_start(struct child *child, pid_t process)
 static bool start_dataplane(struct supervisor *supervisor, struct failure *failure)
 {
 	const struct node_setup *setup = &supervisor->setup;
-	int files[3 + MAX_PORTS] = {setup->listener, setup->steering, setup->unheard};
+	int files[4 + MAX_PORTS] = {setup->listener, setup->steering, setup->unheard, setup->pulses};
 	struct channel *channel = &supervisor->channel;
 
 	for (unsigned i = 0; i < setup->port_count; i++)
-		files[3 + i] = setup->ports[i].tap;
+		files[4 + i] = setup->ports[i].tap;
 	channel_close(channel);
-	const struct launch launch = {.files = files, .file_count = 3 + setup->port_count, .apart = true};
+	const struct launch launch = {.files = files, .file_count = 4 + setup->port_count, .apart = true};
 	note_start(&supervisor->dataplane,
 		   start_dataplane_program(launch, supervisor->supervision->verbose, &channel->socket, failure));
 	if (!supervisor->dataplane.process)
@@ -149,24 +137,15 @@ static bool is_due(const struct child *child)
 	return !child->process && child->due <= seconds();
 }
 
-/* Only a data plane that hangs is worth the restart of everything: forwarding needs nothing else. */
-static void feed_watchdog(struct supervisor *supervisor)
-{
-	struct failure failure;
-
-	if (supervisor->dataplane.process &&
-	    channel_ask(&supervisor->channel, MESSAGE_STATUS, NULL, 0, NO_ATTACHMENT, &failure))
-		service_manager_tell("WATCHDOG=1");
-}
-
 static bool watch(struct supervisor *supervisor)
 {
-	const struct timespec pause = {.tv_nsec = 100000000}, *meal = service_manager_watchdog();
+	const struct timespec pause = {.tv_nsec = BEACON_TICK_MILLISECONDS * 1000000};
 	struct failure failure;
 
 	for (;;) {
-		const bool both = supervisor->dataplane.process && supervisor->control.process;
-		const int signal = sigtimedwait(&supervisor->signals, NULL, both ? meal : &pause);
+		const bool at_rest = supervisor->dataplane.process && supervisor->control.process &&
+				     !supervisor->beacon.worker_count;
+		const int signal = sigtimedwait(&supervisor->signals, NULL, at_rest ? NULL : &pause);
 
 		if (signal == SIGTERM || signal == SIGINT)
 			return true;
@@ -174,12 +153,14 @@ static bool watch(struct supervisor *supervisor)
 			kill(supervisor->control.process, SIGHUP);
 		if (!reap(&supervisor->dataplane) || !reap(&supervisor->control))
 			return false;
+		if (!supervisor->dataplane.process)
+			beacon_note_death(&supervisor->beacon);
+		else if (signal < 0 && beacon_tick(&supervisor->beacon))
+			service_manager_alive(seconds());
 		if (is_due(&supervisor->control) && !start_control(supervisor, &failure))
 			warnx("%s; trying again", failure.text);
 		if (is_due(&supervisor->dataplane) && !start_dataplane(supervisor, &failure))
 			warnx("%s; trying again", failure.text);
-		if (meal)
-			feed_watchdog(supervisor);
 	}
 }
 
@@ -191,10 +172,25 @@ static void await_end(const struct child *child)
 			kill(child->process, SIGKILL);
 }
 
-/* The control plane first, so that what it announces is withdrawn while packets are still forwarded. */
+/* A second signal to stop cuts the wait short. */
+static void withdraw(struct supervisor *supervisor)
+{
+	const bool was_lit = supervisor->beacon.lit;
+
+	beacon_close(&supervisor->beacon);
+	if (!was_lit)
+		return;
+	warnx("the routes are withdrawn; stopping in %d s", LINGERING);
+	sigdelset(&supervisor->signals, SIGHUP);
+	sigdelset(&supervisor->signals, SIGCHLD);
+	sigtimedwait(&supervisor->signals, NULL, &(struct timespec){LINGERING});
+}
+
+/* The data plane last, so that what is announced is withdrawn while packets are still forwarded. */
 static void stop(struct supervisor *supervisor)
 {
 	service_manager_tell("STOPPING=1");
+	withdraw(supervisor);
 	if (supervisor->control.process)
 		kill(supervisor->control.process, SIGTERM);
 	await_end(&supervisor->control);
