@@ -4,6 +4,7 @@
  * loading. It holds no hash key, only the seed made from it. */
 #pragma once
 
+#include "control/config/check.h"
 #include "control/config/filter.h"
 #include "control/tables/scheduler.h"
 #include "dataplane/contract/address.h"
@@ -24,6 +25,11 @@ struct listen {
 	uint16_t last_port; /* 0 to 65535 for all ports */
 };
 
+static inline bool listen_is_one_address(const struct listen *listen)
+{
+	return listen->prefix_length == 8 * address_size(listen->address.family);
+}
+
 enum backend_state { BACKEND_UP, BACKEND_DRAINING, BACKEND_DISABLED };
 
 struct backend {
@@ -32,6 +38,7 @@ struct backend {
 	bool named; /* otherwise its name is its address, which saves formatting that again */
 	uint16_t weight;
 	enum backend_state state;
+	bool backup;
 	struct placement placement;
 	uint32_t capacity;     /* in packets a second; 0 if it is not known */
 	struct ether_addr mac; /* zeros where the file gives none */
@@ -56,6 +63,10 @@ struct service {
 	struct quic quic;
 	bool track;
 	struct timeouts timeouts;
+	struct check check;
+	struct agent agent;
+	uint32_t slow_start; /* in milliseconds */
+	enum all_down all_down;
 	uint32_t drain_timeout; /* in seconds; 0 for none */
 	const struct scheduler *scheduler;
 	uint32_t table_size;
