@@ -19,6 +19,7 @@ subdir('config')
 snapshot = declare_dependency(
   link_with: static_library('snapshot',
     'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
+    'snapshot/load_answers.c', 'snapshot/locality.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
@@ -52,6 +53,7 @@ halbach_sources = files('programs.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
   'cli/client.c', 'cli/status.c', 'cli/services.c', 'cli/backends.c', 'cli/drops.c', 'cli/config.c',
   'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
+  'cli/load_text.c',
   'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 

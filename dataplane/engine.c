@@ -11,6 +11,11 @@ static bool add_workers(struct engine *engine, const struct store_request *reque
 {
 	const cpu_set_t allowed = cores_allowed();
 
+	engine->watch = pages_allocate(sizeof(*engine->watch));
+	if (!engine->watch)
+		return failed(failure, "out of memory");
+	engine->watch->workers = engine->workers;
+	engine->watch->worker_count = request->worker_count;
 	while (engine->worker_count < request->worker_count) {
 		struct worker *worker = pages_allocate(sizeof(*worker));
 
@@ -24,6 +29,7 @@ static bool add_workers(struct engine *engine, const struct store_request *reque
 		worker->peer_count = request->worker_count;
 		worker->flows = engine->tables[worker->index] = flow_store_table(engine->store, worker->index);
 		worker->elders = flow_store_elders(engine->store);
+		worker->load_flags = &engine->watch->flags;
 		engine->workers[engine->worker_count++] = worker;
 		rte_rcu_qsbr_thread_register(engine->readers, worker->index);
 	}
@@ -68,6 +74,8 @@ void engine_free(struct engine *engine)
 		return;
 	for (unsigned i = 0; i < engine->worker_count; i++)
 		pages_free(engine->workers[i], sizeof(struct worker));
+	if (engine->watch)
+		pages_free(engine->watch, sizeof(*engine->watch));
 	flow_store_close(engine->store);
 	snapshot_free(engine->snapshot);
 	free(engine);
@@ -113,9 +121,12 @@ static void purge(struct engine *engine, const struct snapshot *next)
 	if (rekeyed || recycles)
 		sweep_tables(engine, (struct sweep){.snapshot = next, .purge_recycled = true, .purge_all = rekeyed});
 	*fingerprint = next_fingerprint;
-	for (unsigned number = 0; recycles && number < NUMBER_LIMIT; number++)
-		for (unsigned i = 0; next->recycled[number] && i < engine->worker_count; i++)
+	for (unsigned number = 0; recycles && number < NUMBER_LIMIT; number++) {
+		for (unsigned i = 0; next->recycled[number] && i < engine->worker_count; i++) {
 			engine->workers[i]->counters.backends[number] = (struct backend_counters){0};
+			engine->workers[i]->openings.diverted[number] = 0;
+		}
+	}
 }
 
 static struct snapshot *build_first_snapshot(struct engine *engine, const void *transaction, size_t size,
@@ -144,6 +155,8 @@ bool engine_commit(struct engine *engine, const void *transaction, size_t size, 
 		return false;
 	purge(engine, next);
 	flow_store_save_numbering(engine->store, next->numbering);
+	if (next->policies.watch_load)
+		watch_review(engine->watch, next);
 	__atomic_store_n(&engine->snapshot, next, __ATOMIC_RELEASE);
 	wait_for_workers(engine);
 	snapshot_free(last);
@@ -162,7 +175,28 @@ void engine_advance(struct engine *engine, uint64_t now)
 	__atomic_store_n(&engine->now, now, __ATOMIC_RELAXED);
 }
 
-void engine_count_flows(struct engine *engine, uint64_t *live)
+const struct census *engine_count_flows(struct engine *engine)
 {
-	sweep_tables(engine, (struct sweep){.snapshot = engine->snapshot, .live = live});
+	static struct census census;
+
+	memset(&census, 0, sizeof(census));
+	sweep_tables(engine, (struct sweep){.snapshot = engine->snapshot, .census = &census});
+	if (engine->snapshot->policies.watch_load) {
+		watch_take_census(engine->watch, engine->snapshot, &census);
+		watch_review(engine->watch, engine->snapshot);
+	}
+	return &census;
+}
+
+void engine_review_load(struct engine *engine, uint64_t now)
+{
+	if (!engine_review_is_due(engine, now))
+		return;
+
+	const bool news = watch_advance(engine->watch, now);
+
+	if (watch_wants_census(engine->watch))
+		engine_count_flows(engine);
+	else if (news)
+		watch_review(engine->watch, engine->snapshot);
 }

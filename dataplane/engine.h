@@ -7,6 +7,7 @@
 #include "dataplane/contract/message.h"
 #include "dataplane/flow_store.h"
 #include "dataplane/path/forward.h"
+#include "dataplane/watch.h"
 
 #include <rte_rcu_qsbr.h>
 
@@ -23,6 +24,7 @@ struct engine {
 	struct machine machine;
 	struct flow_store *store;
 	uint64_t next_sweep;
+	struct watch *watch;
 };
 
 struct engine *engine_create(const struct store_request *request, struct failure *failure);
@@ -34,8 +36,17 @@ bool engine_commit(struct engine *engine, const void *transaction, size_t size, 
 /* Moves the clock on, and sweeps when that is due. */
 void engine_advance(struct engine *engine, uint64_t now);
 
-/* Sweeps every table now, adding to live by number. */
-void engine_count_flows(struct engine *engine, uint64_t *live);
+/* Sweeps every table now. What it returns lasts until the next call. */
+const struct census *engine_count_flows(struct engine *engine);
+
+/* Whether a service has max_load or hot_split, and the clock, in REVIEW_MILLISECONDS, has moved on since their last
+ * review. */
+static inline bool engine_review_is_due(const struct engine *engine, uint64_t now)
+{
+	return engine->snapshot && engine->snapshot->policies.watch_load && now > engine->watch->now;
+}
+
+void engine_review_load(struct engine *engine, uint64_t now);
 
 /* Between these two a commit waits for the worker, so it must leave before it sleeps. */
 static inline void engine_enter(struct engine *engine, const struct worker *worker)

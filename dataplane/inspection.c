@@ -42,6 +42,11 @@ static bool find_parts(const char *bytes, size_t size, struct contents *found)
 					MAX_SERVICES * QUIC_CONFIGS, &found->quic_config_count);
 	found->server_ids =
 		find_part(&file, head->server_ids, sizeof(*found->server_ids), MAX_BACKENDS, &found->server_id_count);
+	found->zone_labels = find_part(&file, head->zone_labels, 1, UINT32_MAX, &found->zone_edge_count);
+	found->zone_edges = find_part(&file, head->zone_edges, sizeof(filter_edge), found->zone_edge_count,
+				      &found->zone_edge_count);
+	found->zone_tables =
+		find_part(&file, head->zone_tables, sizeof(uint16_t), MAX_CLIENT_ZONES, &found->zone_table_count);
 	return file.sound;
 }
 
@@ -66,6 +71,26 @@ static bool quic_is_sound(const struct contents *contents)
 	return true;
 }
 
+static bool policy_is_sound(const struct contents *contents, const struct transaction_service *service)
+{
+	const struct load_rules *load = &service->load;
+
+	if (!run_fits(service->zone_tables, contents->zone_table_count) ||
+	    (load->hot_above && (!load->hot_ways || load->hot_ways > MAX_WAYS)))
+		return false;
+	for (uint32_t i = 0; service->table != NO_TABLE && i < service->zone_tables.count; i++)
+		if (contents->zone_tables[service->zone_tables.first + i] >= contents->table_count)
+			return false;
+	for (const struct run *run = service->zones; run < service->zones + FAMILY_COUNT; run++) {
+		if (!run_fits(*run, contents->zone_edge_count))
+			return false;
+		for (uint32_t i = 0; i < run->count; i++)
+			if (contents->zone_labels[run->first + i] > service->zone_tables.count)
+				return false;
+	}
+	return true;
+}
+
 static bool services_are_sound(const struct contents *contents)
 {
 	size_t next_backend = 0;
@@ -78,7 +103,7 @@ static bool services_are_sound(const struct contents *contents)
 		    service->affinity >= AFFINITY_COUNT || service->quic_id_length > QUIC_MOST_ID ||
 		    !run_fits(service->quic_configs, contents->quic_config_count) ||
 		    !run_fits(service->filters[IPV4], contents->edge_count) ||
-		    !run_fits(service->filters[IPV6], contents->edge_count) ||
+		    !run_fits(service->filters[IPV6], contents->edge_count) || !policy_is_sound(contents, service) ||
 		    (service->table != NO_TABLE && service->table >= contents->table_count) ||
 		    timeouts.tcp > MAX_TIMEOUT_SECONDS || timeouts.closing > MAX_TIMEOUT_SECONDS ||
 		    timeouts.udp > MAX_TIMEOUT_SECONDS)
@@ -93,7 +118,7 @@ static bool backends_are_sound(const struct contents *contents)
 	for (size_t i = 0; i < contents->backend_count; i++) {
 		const struct transaction_backend *backend = &contents->backends[i];
 
-		if (backend->address.family >= FAMILY_COUNT ||
+		if (backend->address.family >= FAMILY_COUNT || backend->due.pool >= POOL_LIMIT ||
 		    (backend->way != NO_WAY && backend->way >= contents->way_count))
 			return false;
 	}

@@ -17,6 +17,10 @@ struct contents {
 	const filter_edge *edges;
 	const struct quic_config *quic_configs;
 	const struct transaction_server_id *server_ids;
+	const filter_edge *zone_edges;
+	const uint8_t *zone_labels;
+	const uint16_t *zone_tables;
+	size_t zone_edge_count, zone_table_count;
 	size_t edge_count, quic_config_count, server_id_count;
 	size_t service_count, backend_count, way_count, table_count, listens_size;
 };

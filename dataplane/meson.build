@@ -18,6 +18,7 @@ dataplane = declare_dependency(
   link_with: static_library('dataplane',
     'eal.c', 'engine.c', 'flow_store.c', 'inspection.c', 'numbering.c', 'pages.c', 'quic_routes.c', 'reports.c',
     'requests.c', 'server.c', 'snapshot.c', 'sweep.c', 'tunnels.c',
+    'heat.c', 'policies.c', 'watch.c', 'path/load.c',
     'path/dissect.c', 'path/entries.c', 'path/followers.c', 'path/fragments.c', 'path/oversize.c', 'path/quic.c',
     'path/quic_lb.c', 'path/replies.c', 'path/screen.c', 'path/unusual.c', 'path/vacancy.c',
     'ports/bench.c', 'ports/bench_packets.c', 'ports/bench_traffic.c', 'ports/capture_file.c', 'ports/crew.c',

@@ -21,11 +21,9 @@ static void add_counters(struct report *report, const struct counters *counters,
 
 static void add_flows(struct report *report, struct engine *engine)
 {
-	static uint64_t live[NUMBER_LIMIT];
+	const uint64_t *live = engine_count_flows(engine)->live;
 	const struct snapshot *snapshot = engine->snapshot;
 
-	memset(live, 0, sizeof(live));
-	engine_count_flows(engine, live);
 	for (uint32_t i = 0; i < snapshot->backend_count; i++) {
 		if (snapshot->keepers[snapshot->numbers[i]] != SERVICE_NOT_OURS)
 			report->backends[i].tracked_flows = live[snapshot->numbers[i]];
@@ -50,7 +48,27 @@ bool report_counters(struct engine *engine, bool count_flows, struct parcel *par
 	}
 	if (count_flows)
 		add_flows(report, engine);
+	if (snapshot->policies.watch_load)
+		watch_report(engine->watch, snapshot, report);
 	return true;
+}
+
+static struct tracking foresee(const struct engine *engine, const struct inquiry *inquiry, const struct flow *flow)
+{
+	const struct snapshot *snapshot = engine->snapshot;
+
+	if (inquiry->service >= SERVICE_NOT_LISTENING || !snapshot->policies.of_service[inquiry->service].steers)
+		return (struct tracking){0};
+
+	const struct snapshot_service *service = &snapshot->services[inquiry->service];
+	const uint16_t *slots = snapshot_slots_for(snapshot, inquiry->service, flow->source.family, flow->source.bytes);
+	const uint32_t slot =
+		slot_of_hash(flow_slot_hash(snapshot->seed, service->affinity, flow, NULL), service->table_size);
+	const struct diversion diversion =
+		divert_flow(&engine->watch->flags, snapshot, inquiry->service, slots, slot, inquiry->hash);
+
+	return (struct tracking){.choice = diversion.choice,
+				 .instead = snapshot->places[service->numbers[slots[diversion.slot]]]};
 }
 
 struct tracking report_flow(const struct engine *engine, const struct flow *flow)
@@ -64,6 +82,7 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 	const unsigned count = match.service >= SERVICE_NOT_LISTENING || !match.timeout
 				       ? 0
 				       : engine->worker_count + (elders ? elders->count : 0);
+	const struct tracking if_new = foresee(engine, &inquiry, flow);
 
 	for (unsigned i = 0; i < count; i++) {
 		const bool own = !elders || i < engine->worker_count;
@@ -72,8 +91,9 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 						     &inquiry, &entry);
 
 		if (number != NO_NUMBER)
-			return (struct tracking){true, entry_state(entry) == FLOW_ESTABLISHED, own ? i : 0,
-						 snapshot->places[number]};
+			return (struct tracking){true,		entry_state(entry) == FLOW_ESTABLISHED,
+						 own ? i : 0,	snapshot->places[number],
+						 if_new.choice, if_new.instead};
 	}
-	return (struct tracking){0};
+	return if_new;
 }

@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-enum { STARTER, LISTENER, CONTROL, SOCKET_COUNT, CLOCK_MILLISECONDS = 50 };
+enum { STARTER, LISTENER, CONTROL, SOCKET_COUNT };
 
 /* A control plane that connects takes the place of the last, which has died. */
 static void accept_control(struct pollfd *sockets)
@@ -25,7 +25,7 @@ void serve_requests(int socket, bool verbose)
 
 	for (;;) {
 		sockets[LISTENER].fd = dataplane.listener;
-		const bool ready = poll(sockets, SOCKET_COUNT, dataplane.live ? CLOCK_MILLISECONDS : -1) > 0;
+		const bool ready = poll(sockets, SOCKET_COUNT, dataplane.live ? REVIEW_MILLISECONDS : -1) > 0;
 
 		if (dataplane.live)
 			live_keep_time(dataplane.live);

@@ -29,6 +29,11 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 	snapshot->tables = carve(block, &used, contents->table_count, sizeof(struct table *));
 	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
 		snapshot->tunnels[family] = carve(block, &used, number_count, sizeof(struct tunnel));
+	snapshot->policies.of_service = carve(block, &used, contents->service_count, sizeof(struct policy));
+	snapshot->policies.dues = carve(block, &used, contents->backend_count, sizeof(struct due));
+	snapshot->policies.edges = carve(block, &used, contents->zone_edge_count, sizeof(filter_edge));
+	snapshot->policies.labels = carve(block, &used, contents->zone_edge_count, 1);
+	snapshot->policies.zone_slots = carve(block, &used, contents->zone_table_count, sizeof(uint16_t *));
 	snapshot->numbering = carve(block, &used, 1, sizeof(*snapshot->numbering));
 	snapshot->size = used;
 }
@@ -141,7 +146,7 @@ static bool fill_snapshot(struct snapshot *snapshot, const struct contents *cont
 	       take_tables(snapshot, contents, last, failure) &&
 	       tunnels_prepare(snapshot, contents, machine, failure) &&
 	       quic_routes_build(&snapshot->quic, contents, snapshot->numbers, machine->worker_count, failure) &&
-	       prepare_services(snapshot, contents, failure);
+	       prepare_services(snapshot, contents, failure) && policies_prepare(snapshot, contents, failure);
 }
 
 struct snapshot *snapshot_build(const void *transaction, size_t size, const struct machine *machine,

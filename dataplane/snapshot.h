@@ -5,10 +5,12 @@
 #pragma once
 
 #include "dataplane/contract/filter.h"
+#include "dataplane/contract/flow.h"
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
 #include "dataplane/numbering.h"
+#include "dataplane/policies.h"
 #include "dataplane/quic_routes.h"
 
 enum { KEEPER_OF_CONNECTIONS = 1 << 14 };
@@ -49,6 +51,7 @@ struct snapshot {
 	bool screens, routes_quic; /* whether any service needs those stages */
 	filter_edge *edges;
 	struct quic_routes quic;
+	struct policies policies;
 	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. With KEEPER_OF_CONNECTIONS, UDP
 	 * may not. */
 	uint16_t keepers[NUMBER_LIMIT];
@@ -89,6 +92,29 @@ static inline uint16_t snapshot_number_in(const struct snapshot *snapshot, uint1
 {
 	return numbering_find(snapshot->numbering, snapshot->services[service].key,
 			      &snapshot->numbering->records[number].address);
+}
+
+/* The table for this client, which locality may make another than the service's first. */
+static inline const uint16_t *snapshot_slots_for(const struct snapshot *snapshot, uint16_t service, enum family family,
+						 const void *client)
+{
+	const struct policies *policies = &snapshot->policies;
+	const struct policy *policy = &policies->of_service[service];
+	const struct run run = policy->zones[family];
+	const struct filter_search search = {filter_edge_of(family, client), policies->edges, run.first, run.count};
+	const uint8_t label = run.count ? policies->labels[filter_find(search)] : 0;
+
+	return label ? policy->zone_slots[label - 1] : snapshot->services[service].slots;
+}
+
+/* The owner of the slot in which a flow falls, or NO_NUMBER. */
+static inline uint16_t snapshot_owner(const struct snapshot *snapshot, uint16_t service, const struct flow *flow)
+{
+	const struct snapshot_service *own = &snapshot->services[service];
+	const uint16_t *slots = snapshot_slots_for(snapshot, service, flow->source.family, flow->source.bytes);
+
+	return own->numbers[slots[slot_of_hash(flow_slot_hash(snapshot->seed, own->affinity, flow, NULL),
+					       own->table_size)]];
 }
 
 static inline struct filter_search snapshot_filter_search(const struct snapshot *snapshot,

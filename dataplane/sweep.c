@@ -37,8 +37,10 @@ static bool sweep_entry(const struct sweep *sweep, struct bucket *bucket, unsign
 		__atomic_compare_exchange_n(&bucket->tags[lane], &tag, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 		return false;
 	}
-	if (sweep->live)
-		sweep->live[number]++;
+	if (sweep->census) {
+		sweep->census->live[number]++;
+		sweep->census->closing[number] += (tag & STATE_MASK) == FLOW_CLOSING;
+	}
 	return true;
 }
 

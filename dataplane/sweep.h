@@ -6,13 +6,19 @@
 #include "dataplane/path/flow_table.h"
 #include "dataplane/snapshot.h"
 
+/* By number. */
+struct census {
+	uint64_t live[NUMBER_LIMIT];
+	uint64_t closing[NUMBER_LIMIT]; /* of those */
+};
+
 struct sweep {
 	const struct snapshot *snapshot; /* NULL before the first */
 	uint32_t last_tick;		 /* when a worker last wrote, to within SKEW_SECONDS */
 	uint64_t elapsed_ticks;		 /* since then */
 	bool purge_recycled;
 	bool purge_all;
-	uint64_t *live; /* by number; may be NULL */
+	struct census *census; /* may be NULL */
 };
 
 /* Returns how many entries live. */

@@ -23,6 +23,8 @@ static struct word_list explain(const json_t *backend)
 		snprintf(text.text, sizeof(text.text), "its flows move in %s", duration_text(seconds).text);
 		word_list_add(&why, seconds ? text.text : "past its drain_timeout");
 	}
+	if (flag_field(backend, "overloaded"))
+		word_list_add(&why, "at max_load");
 	if (*text_field(backend, "reason"))
 		word_list_add(&why, text_field(backend, "reason"));
 	return why;

@@ -1,4 +1,5 @@
 #include "control/cli/client.h"
+#include "control/cli/load_text.h"
 #include "control/config/notation.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/offline.h"
@@ -38,6 +39,8 @@ static void print_answer(const json_t *answer)
 	printf("why      %s, %s, falls in slot %u of the %s in the service's %s table\n", what_was_hashed(answer),
 	       text_field(answer, "hash"), (unsigned)number_field(answer, "slot"),
 	       with_commas(number_field(answer, "size")).text, text_field(answer, "scheduler"));
+	print_preference("zone     it prefers", answer);
+	print_diversion(answer);
 	if (strcmp(text_field(answer, "hashed"), text_field(answer, "affinity")) != 0)
 		printf("note     RoCEv2, which is UDP to port %d, goes by its queue pair: give --queue-pair\n",
 		       ROCE_PORT);

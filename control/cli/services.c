@@ -1,4 +1,5 @@
 #include "control/cli/client.h"
+#include "control/cli/load_text.h"
 #include "control/config/notation.h"
 
 #include <stdlib.h>
@@ -12,7 +13,9 @@ static void add_remark(struct grid *grid, const json_t *service)
 			 counted(number_field(migration, "slots"), "slot").text,
 			 duration_text(number_field(migration, "seconds_left")).text);
 	else
-		grid_add(grid, "%s", flag_field(service, "forwarding") ? "" : "no backend takes new flows");
+		grid_add(grid, "%s",
+			 flag_field(service, "forwarding") ? remark_on_load(service).text
+							   : "no backend takes new flows");
 }
 
 static void print_services(json_t *answer)

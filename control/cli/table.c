@@ -1,10 +1,14 @@
 #include "control/cli/client.h"
+#include "control/cli/load_text.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/load_answers.h"
 #include "control/snapshot/offline.h"
 
 #include <stdlib.h>
 
 static const struct command_option slots_option = {"slots", 0, NULL, "print each slot's backend, one a line"};
+static const struct command_option zone_option = {"zone", 0, "ZONE",
+						  "with locality, the table of flows that prefer this zone"};
 
 static void print_shares(const char *service, json_t *answer)
 {
@@ -26,6 +30,7 @@ static void print_shares(const char *service, json_t *answer)
 		grid_add(&grid, "%s", share_bar(number_field(backend, "slots"), size, most).text);
 	}
 	grid_print(&grid, stdout, 2);
+	print_preference("Flows here prefer", answer);
 	if (!most)
 		puts("No backend takes new flows, so they are dropped as no_backend.");
 	free(names);
@@ -48,7 +53,7 @@ static int print_answer(const struct invocation *invocation, json_t *answer)
 }
 
 /* NULL once it has printed the file's mistakes. */
-static json_t *ask_file(const char *path, const char *name, bool slots)
+static json_t *ask_file(const char *path, const char *name, const char *zone, bool slots)
 {
 	struct config *config = load_config(path);
 	struct failure failure;
@@ -58,7 +63,9 @@ static json_t *ask_file(const char *path, const char *name, bool slots)
 
 	const struct service *service = require_service(config, name, &failure);
 	struct situation situation = offline_situation(config);
-	json_t *answer = service ? answer_table(&situation, service, slots) : make_refusal(failure.text);
+	json_t *answer = service && (!zone || require_zone(service, zone, &failure))
+				 ? answer_table(&situation, service, zone, slots)
+				 : make_refusal(failure.text);
 
 	offline_situation_free(&situation);
 	config_free(config);
@@ -69,14 +76,16 @@ static int run(const struct invocation *invocation)
 {
 	const char *path = option_value(invocation, &config_option);
 	const bool slots = option_value(invocation, &slots_option);
+	const char *zone = option_value(invocation, &zone_option);
 	int status = check_one_source(invocation);
 
 	if (status)
 		return status;
 
-	json_t *answer = path ? ask_file(path, invocation->operands[0], slots)
+	json_t *answer = path ? ask_file(path, invocation->operands[0], zone, slots)
 			      : ask_daemon(invocation, "table",
-					   json_pack("{so sb}", "service", json_operand(invocation, 0), "slots", slots),
+					   json_pack("{so so* sb}", "service", json_operand(invocation, 0), "zone",
+						     zone ? json_text(zone) : NULL, "slots", slots),
 					   QUESTION_PATIENCE);
 
 	if (!answer)
@@ -98,6 +107,6 @@ const struct command table_command = {
 		   "Two balancers with the same fingerprint send each new flow to the same backend.\n",
 	.examples = "halbach table web\n"
 		    "halbach table -c halbach.yaml web --slots | sort | uniq -c\n",
-	.options = {&config_option, &slots_option, &socket_option, &json_option},
+	.options = {&config_option, &slots_option, &zone_option, &socket_option, &json_option},
 	.run = run,
 };

@@ -1,6 +1,7 @@
 #include "control/cli/trace_line.h"
 
 #include "control/config/notation.h"
+#include "control/snapshot/locality.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,6 +48,21 @@ static void print_packet(FILE *stream, const struct trace *trace)
 		print_tcp_flags(stream, trace->tcp_flags);
 }
 
+static void print_choice(FILE *stream, const struct trace *trace, const struct config *config,
+			 const struct service *service)
+{
+	const struct backend *backend = &service->backends[trace->backend - service->first_backend];
+	const bool by_table = trace->choice != CHOICE_TRACKED && trace->choice < CHOICE_QUOTED;
+	const char *zone =
+		by_table ? zone_of_label(config, service, filter_label(&service->locality.clients, &trace->flow.source))
+			 : NULL;
+
+	fprintf(stream, " %s: %s", backend->name, choice_meaning(trace->choice));
+	if (zone)
+		fprintf(stream, "; %s zone %s", is_in_zone(backend, zone) ? "in" : "spilled from", zone);
+	fputc('\n', stream);
+}
+
 void print_trace(FILE *stream, const struct trace *trace, const struct config *config)
 {
 	const struct service *service =
@@ -60,8 +76,7 @@ void print_trace(FILE *stream, const struct trace *trace, const struct config *c
 	if (service)
 		fprintf(stream, " %s", service->name);
 	if (service && trace->verdict == VERDICT_FORWARDED)
-		fprintf(stream, " %s: %s\n", service->backends[trace->backend - service->first_backend].name,
-			choice_meaning(trace->choice));
+		print_choice(stream, trace, config, service);
 	else if (trace->verdict == VERDICT_REPLIED)
 		fprintf(stream, ": %s\n", choice_meaning(trace->choice));
 	else

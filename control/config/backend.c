@@ -56,6 +56,7 @@ static const struct key keys[] = {
 	 .preset = "100", .most = UINT16_MAX},
 	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
+	{"zone", "where it is, for locality", read_name, FIELD(struct backend, zone)},
 	{"group", "the group that it is chosen within, under two-level", read_name,
 	 FIELD(struct backend, placement.group)},
 	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges},

@@ -4,9 +4,9 @@
 
 enum { MAX_SUMMARY_PREFIXES = 8 };
 
-static bool is_deny(const struct key *key)
+static uint8_t label_of(const struct key *key)
 {
-	return !strcmp(key->name, "deny");
+	return strcmp(key->name, "deny") ? ALLOWED : DENIED;
 }
 
 void read_clients(struct reader *reader, const struct key *key, const struct value *value, void *owner)
@@ -21,7 +21,7 @@ void read_clients(struct reader *reader, const struct key *key, const struct val
 	filter->rules = reallocate(filter->rules, filter->rule_count + count, sizeof(*filter->rules));
 	for (uint32_t i = 0; i < count; i++) {
 		const char *text = expect_text(reader, key, &items[i]);
-		struct rule rule = {.denies = is_deny(key), .item = i};
+		struct rule rule = {.label = label_of(key), .item = i};
 		struct failure failure;
 
 		if (text && parse_network(text, &rule.address, &rule.length, &failure))
@@ -35,7 +35,7 @@ static const struct value *item_of(const struct given *given, const struct rule 
 {
 	uint32_t count;
 
-	return &value_items(given_value(given, rule->denies ? "deny" : "allow"), &count)[rule->item];
+	return &value_items(given_value(given, rule->label == DENIED ? "deny" : "allow"), &count)[rule->item];
 }
 
 void check_clients(struct reader *reader, const struct given *given, struct filter *filter)
@@ -49,26 +49,32 @@ void check_clients(struct reader *reader, const struct given *given, struct filt
 			      network_text(&rule->address, rule->length).text, item_of(given, rule - 1)->place.line);
 	}
 	if (!reader->report->found.count)
-		filter_flatten(filter);
+		filter_flatten(filter, filter_denies_the_rest(filter) ? DENIED : ALLOWED);
+}
+
+bool write_only_a_count(struct writer *writer, uint32_t prefixes)
+{
+	if (writer->purpose != WRITE_TO_SUMMARISE || prefixes <= MAX_SUMMARY_PREFIXES)
+		return false;
+	writer_number(writer, prefixes);
+	writer_add(writer, " prefixes");
+	return true;
 }
 
 void write_clients(struct writer *writer, const struct key *key, const void *owner)
 {
 	const struct filter *filter = key_value(key, owner);
-	const bool denies = is_deny(key);
+	const uint8_t label = label_of(key);
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < filter->rule_count; i++)
-		count += filter->rules[i].denies == denies;
-	if (writer->purpose == WRITE_TO_SUMMARISE && count > MAX_SUMMARY_PREFIXES) {
-		writer_number(writer, count);
-		writer_add(writer, " prefixes");
+		count += filter->rules[i].label == label;
+	if (write_only_a_count(writer, count))
 		return;
-	}
 	for (uint32_t i = 0, written = 0; written < count; i++) {
 		const struct rule *rule = &filter->rules[i];
 
-		if (rule->denies == denies)
+		if (rule->label == label)
 			writer_item(writer, network_text(&rule->address, rule->length).text, written++, count);
 	}
 }

@@ -8,6 +8,7 @@
 #include "control/tables/scheduler.h"
 #include "dataplane/contract/address.h"
 #include "dataplane/contract/forwarding.h"
+#include "dataplane/contract/load.h"
 #include "dataplane/contract/node.h"
 
 #include <stddef.h>
@@ -33,6 +34,7 @@ struct backend {
 	uint16_t weight;
 	enum backend_state state;
 	struct placement placement;
+	char *zone;	       /* or NULL */
 	uint32_t capacity;     /* in packets a second; 0 if it is not known */
 	struct ether_addr mac; /* zeros where the file gives none */
 	struct server_id server_id;
@@ -43,6 +45,19 @@ struct quic {
 	struct quic_config configs[QUIC_CONFIGS]; /* in the order of config_id */
 	uint8_t config_count;
 	uint8_t id_length;
+};
+
+enum prefer { PREFER_LOCAL, PREFER_CLIENT };
+
+enum { UNLISTED = 0 };
+
+struct locality {
+	bool on;
+	enum prefer prefer;
+	uint32_t spill_below;  /* in hundredths of a percent */
+	struct filter clients; /* each with its zone's place plus one as its label; others are UNLISTED */
+	char **zones;	       /* in strcmp() order */
+	uint32_t zone_count;
 };
 
 struct service {
@@ -62,6 +77,8 @@ struct service {
 	uint32_t slack; /* in hundredths of a percent */
 	uint32_t points;
 	uint32_t slots_an_hour; /* how fast they migrate */
+	struct load_rules load;
+	struct locality locality;
 	/* In strcmp() order of their names. No two share a name or an address. */
 	struct backend *backends;
 	uint32_t backend_count;
@@ -86,6 +103,7 @@ enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP };
 struct node {
 	struct address source[FAMILY_COUNT]; /* unspecified where the file gives none */
 	uint32_t flows;
+	char *zone; /* or NULL */
 	struct port ports[MAX_PORTS];
 	uint32_t port_count;
 	uint16_t cores[MAX_WORKERS];   /* in order */
@@ -138,5 +156,8 @@ static inline bool mac_is_given(const struct ether_addr *mac)
 
 const struct service *config_find_service(const struct config *config, const char *name);
 const struct backend *service_find_backend(const struct service *service, const char *name);
+/* The label of the clients that prefer this zone, which may be NULL; or UNLISTED. */
+uint8_t locality_find_zone(const struct locality *locality, const char *name);
+
 const char *announce_name(enum announce announce);
 const char *backend_state_name(enum backend_state state);

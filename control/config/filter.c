@@ -15,7 +15,7 @@ static int compare_rules(const void *left, const void *right)
 
 	if (order)
 		return order;
-	return a->length != b->length ? a->length - b->length : a->denies - b->denies;
+	return a->length != b->length ? a->length - b->length : a->label - b->label;
 }
 
 void filter_sort(struct filter *filter)
@@ -41,8 +41,7 @@ static filter_edge last_of(const struct rule *rule)
 	return first_of(rule) | (rule->length < EDGE_BITS ? LAST_EDGE >> rule->length : 0);
 }
 
-/* An allow that is no exception to a deny would mean nothing, unless it means "only these". */
-static bool denies_the_rest(const struct filter *filter)
+bool filter_denies_the_rest(const struct filter *filter)
 {
 	const struct rule *outermost = NULL;
 
@@ -52,7 +51,7 @@ static bool denies_the_rest(const struct filter *filter)
 		if (outermost && outermost->address.family == rule->address.family &&
 		    first_of(rule) <= last_of(outermost))
 			continue;
-		if (!rule->denies)
+		if (rule->label == ALLOWED)
 			return true;
 		outermost = rule;
 	}
@@ -66,26 +65,24 @@ struct walk {
 	/* The prefixes that it is in, outermost first, after one that stands for all addresses. */
 	struct {
 		filter_edge last;
-		bool denies;
+		uint8_t label;
 	} within[EDGE_BITS + 2];
 };
 
-static void decide_from(struct edges *edges, filter_edge address, bool denies)
+static void decide_from(struct edges *edges, filter_edge address, uint8_t label)
 {
-	const uint32_t last = edges->count - 1;
-
-	if (last % 2 == denies)
-		return;
-	if (last && edges->items[last] == address)
+	if (edges->count > 1 && edges->items[edges->count - 1] == address)
 		edges->count--;
-	else
-		edges->items[edges->count++] = address;
+	if (edges->labels[edges->count - 1] == label)
+		return;
+	edges->labels[edges->count] = label;
+	edges->items[edges->count++] = address;
 }
 
 static void walk_to(struct walk *walk, filter_edge address)
 {
 	for (; walk->within[walk->depth].last < address; walk->depth--)
-		decide_from(walk->edges, walk->within[walk->depth].last + 1, walk->within[walk->depth - 1].denies);
+		decide_from(walk->edges, walk->within[walk->depth].last + 1, walk->within[walk->depth - 1].label);
 }
 
 static void enter(struct walk *walk, const struct rule *rule)
@@ -93,17 +90,18 @@ static void enter(struct walk *walk, const struct rule *rule)
 	walk_to(walk, first_of(rule));
 	walk->depth++;
 	walk->within[walk->depth].last = last_of(rule);
-	walk->within[walk->depth].denies = rule->denies;
-	decide_from(walk->edges, first_of(rule), rule->denies);
+	walk->within[walk->depth].label = rule->label;
+	decide_from(walk->edges, first_of(rule), rule->label);
 }
 
-static void flatten_family(struct filter *filter, enum family family, bool rest_denied)
+static void flatten_family(struct filter *filter, enum family family, uint8_t rest)
 {
 	struct edges *edges = &filter->edges[family];
-	struct walk walk = {edges, .within = {{LAST_EDGE, rest_denied}}};
+	struct walk walk = {edges, .within = {{LAST_EDGE, rest}}};
+	const size_t most = 2 * (size_t)filter->rule_count + 2;
 
-	*edges = (struct edges){allocate(2 * (size_t)filter->rule_count + 2, sizeof(filter_edge)), 1};
-	decide_from(edges, 0, rest_denied);
+	*edges = (struct edges){allocate(most, sizeof(filter_edge)), allocate(most, 1), 1};
+	decide_from(edges, 0, rest);
 	for (uint32_t i = 0; i < filter->rule_count; i++)
 		if (filter->rules[i].address.family == family)
 			enter(&walk, &filter->rules[i]);
@@ -112,28 +110,30 @@ static void flatten_family(struct filter *filter, enum family family, bool rest_
 	if (edges->count == 1)
 		edges->count = 0;
 	else
-		edges->id = XXH3_128bits(edges->items, edges->count * sizeof(filter_edge));
+		edges->id = XXH3_128bits_withSeed(edges->items, edges->count * sizeof(filter_edge),
+						  XXH3_64bits(edges->labels, edges->count));
 }
 
-void filter_flatten(struct filter *filter)
+void filter_flatten(struct filter *filter, uint8_t rest)
 {
-	const bool rest_denied = denies_the_rest(filter);
-
 	for (enum family family = IPV4; filter->rule_count && family < FAMILY_COUNT; family++)
-		flatten_family(filter, family, rest_denied);
+		flatten_family(filter, family, rest);
 }
 
-bool filter_keeps_out(const struct filter *filter, const struct address *client)
+uint8_t filter_label(const struct filter *filter, const struct address *client)
 {
 	const struct edges *edges = &filter->edges[client->family];
+	const struct filter_search search = {filter_edge_of(client->family, client->bytes), edges->items, 0,
+					     edges->count};
 
-	return filter_denies(
-		(struct filter_search){filter_edge_of(client->family, client->bytes), edges->items, 0, edges->count});
+	return edges->count ? edges->labels[filter_find(search)] : 0;
 }
 
 void filter_free(struct filter *filter)
 {
-	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+	for (enum family family = IPV4; family < FAMILY_COUNT; family++) {
 		free(filter->edges[family].items);
+		free(filter->edges[family].labels);
+	}
 	free(filter->rules);
 }

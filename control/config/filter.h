@@ -1,5 +1,6 @@
-/* A service's `allow` and `deny`: the prefixes as they were given, and the edges that the data plane searches. The
- * edges are made once, when the file is read, so that a commit only copies them. */
+/* A service's `allow` and `deny`, or its clients' zones: the prefixes as they were given, each with a label, and the
+ * edges that the data plane searches. The edges are made once, when the file is read, so that a commit only copies
+ * them. */
 #pragma once
 
 #include "dataplane/contract/filter.h"
@@ -8,16 +9,19 @@
 
 enum { MAX_PREFIXES = 1000000 }; /* in all, counted once per service */
 
+enum { ALLOWED, DENIED };
+
 struct rule {
 	struct address address; /* with no bit set past the prefix */
 	uint8_t length;
-	bool denies;
+	uint8_t label;
 	uint32_t item; /* its place in its list in the file */
 };
 
 struct edges {
 	filter_edge *items;
-	uint32_t count;	  /* 0 if every client of the family is allowed */
+	uint8_t *labels;  /* from each edge on */
+	uint32_t count;	  /* 0 if every client of the family has label 0 */
 	XXH128_hash_t id; /* equal only for equal edges */
 };
 
@@ -32,10 +36,13 @@ struct filter {
  */
 void filter_sort(struct filter *filter);
 
-/* Makes the edges of sorted rules. */
-void filter_flatten(struct filter *filter);
+/* For sorted rules. An allow that is no exception to a deny would mean nothing, unless it means "only these". */
+bool filter_denies_the_rest(const struct filter *filter);
 
-bool filter_keeps_out(const struct filter *filter, const struct address *client);
+/* Makes the edges of sorted rules. rest is the label of clients that are in no prefix. */
+void filter_flatten(struct filter *filter, uint8_t rest);
+
+uint8_t filter_label(const struct filter *filter, const struct address *client);
 void filter_free(struct filter *filter);
 
 static inline bool rule_same_prefix(const struct rule *a, const struct rule *b)

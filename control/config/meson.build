@@ -1,6 +1,7 @@
 config_sources = files(
   'backend.c', 'canonical.c', 'config.c', 'cores.c', 'document.c', 'file.c', 'hash_key.c', 'keys.c', 'listens.c', 'network_notation.c', 'node.c',
   'clients.c', 'filter.c', 'quic.c',
+  'client_zones.c', 'load.c',
   'notation.c', 'ports.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
   'placement.c', 'scheduling.c', 'values.c', 'writer.c')
 

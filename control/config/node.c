@@ -104,6 +104,7 @@ static const struct key keys[] = {
 	 FIELD(struct node, mtu), .least = 576, .most = UINT16_MAX},
 	{"flows", "how many flows each worker can track", read_number, FIELD(struct node, flows), .preset = "1000000",
 	 .least = 1, .most = MAX_FLOWS, .needs_restart = true},
+	{"zone", "where this balancer is, for locality", read_name, FIELD(struct node, zone)},
 	{"socket", "where the daemon takes commands", read_path, FIELD(struct node, socket), .preset = DEFAULT_SOCKET,
 	 .most = MAX_SOCKET_PATH, .write = write_text, .needs_restart = true},
 	{"state", "the folder for what must survive a restart", read_path, FIELD(struct node, state),
@@ -122,6 +123,7 @@ void node_free(struct node *node)
 		free(node->ports[i].name);
 	for (uint32_t i = 0; i < node->eal_count; i++)
 		free(node->eal[i]);
+	free(node->zone);
 	free(node->socket);
 	free(node->state);
 }

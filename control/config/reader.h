@@ -20,6 +20,7 @@ struct reader {
 	bool service_is_repeated;
 	bool quic_is_broken;	 /* that service's, so its server IDs cannot be judged */
 	uint32_t prefix_count;	 /* of all services so far */
+	uint32_t zone_count;	 /* likewise */
 	struct registry listens; /* of all services so far */
 };
 

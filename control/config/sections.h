@@ -36,6 +36,9 @@ key_writer write_clients;
 key_writer write_quic;
 key_writer write_server_id;
 
+/* In a summary, writes how many prefixes a long list has. Returns whether it did. */
+bool write_only_a_count(struct writer *writer, uint32_t prefixes);
+
 /* Also makes the filter's edges. */
 void check_clients(struct reader *reader, const struct given *given, struct filter *filter);
 void check_quic(struct reader *reader, const struct given *given, const struct service *service);

@@ -1,4 +1,5 @@
 /* The keys of a service, and the mapping of names to services. */
+#include "control/config/load.h"
 #include "control/config/scheduling.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
@@ -46,6 +47,7 @@ static void check_service(struct reader *reader, const struct given *given, void
 	check_scheduling(reader, given, service);
 	check_clients(reader, given, &service->filter);
 	check_quic(reader, given, service);
+	check_load(reader, given, service);
 }
 
 static const struct key timeout_keys[] = {
@@ -84,6 +86,12 @@ static const struct key keys[] = {
 	{"migrate", "how fast slots move to new owners", read_migrate, .preset = "200/m", .write = write_migrate},
 	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
 	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
+	{"max_load", "the most live flows that a backend takes, as a part of its share, such as 125%", read_max_load,
+	 FIELD(struct service, load.max_load), .write = write_max_load},
+	{"hot_split", "spreads the new flows of a slot that has far too many", read_hot_split,
+	 FIELD(struct service, load), .section = &hot_split_section, .write = write_hot_split},
+	{"locality", "keeps flows in the balancer's zone, or their client's", read_locality,
+	 FIELD(struct service, locality), .section = &locality_section, .write = write_locality},
 	{"allow", "clients to let in: exceptions to deny, or else the only ones", read_clients,
 	 FIELD(struct service, filter), .write = write_clients},
 	{"deny", "clients to keep out", read_clients, FIELD(struct service, filter), .write = write_clients},
@@ -99,12 +107,14 @@ void service_free(struct service *service)
 {
 	for (uint32_t i = 0; i < service->backend_count; i++) {
 		free(service->backends[i].name);
+		free(service->backends[i].zone);
 		free(service->backends[i].placement.group);
 		free(service->backends[i].placement.ranges);
 	}
 	free(service->backends);
 	free(service->listens);
 	filter_free(&service->filter);
+	locality_free(&service->locality);
 	free(service->name);
 }
 

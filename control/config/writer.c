@@ -124,7 +124,7 @@ static void write_seconds(struct writer *writer, const struct key *key, const vo
 	writer_add(writer, seconds ? duration_text(seconds).text : "none");
 }
 
-static void write_percent(struct writer *writer, const struct key *key, const void *owner)
+void write_percent(struct writer *writer, const struct key *key, const void *owner)
 {
 	char text[32];
 

@@ -40,6 +40,7 @@ void write_block(struct writer *writer, const struct section *section, const voi
 /* As {key: value, ...}; if terse, without the keys that have their defaults. Returns how many it wrote. */
 unsigned write_inline(struct writer *writer, const struct section *section, const void *owner, bool terse);
 
+key_writer write_percent;
 key_writer write_text; /* a char *, which may be NULL */
 
 static inline const void *key_value(const struct key *key, const void *owner)

@@ -82,12 +82,12 @@ static struct comparison compare_tables(const struct prospect *prospect, const s
 					const struct service *after, const uint32_t *origins)
 {
 	static const struct service absent = {.table_size = 1, .track = true};
+	const struct situation settled = {prospect->after->config, prospect->after->standings};
 	struct comparison comparison = {before ? before : &absent, after ? after : &absent};
 
 	comparison.first = before ? service_table_in(prospect->before, before)
 				  : service_table_prepare(prospect->before->config, &absent, NULL);
-	comparison.second =
-		service_table_prepare(prospect->after->config, comparison.after, prospect->after->standings);
+	comparison.second = service_table_in(&settled, comparison.after);
 	comparison.rehashed = comparison.first.recipe.seed != comparison.second.recipe.seed ||
 			      comparison.before->affinity != comparison.after->affinity;
 	list_destinations(&comparison, origins);

@@ -5,6 +5,7 @@
 #include "control/config/text.h"
 #include "control/memory.h"
 #include "control/snapshot/listen_index.h"
+#include "control/snapshot/load_answers.h"
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
 
@@ -60,8 +61,9 @@ const struct backend *require_backend(const struct service *service, const char 
 
 static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
 {
-	struct service_table table = service_table_in(situation, service);
+	struct service_table table = service_table_for(situation, service, NULL);
 	const uint64_t settings[] = {service_table_id(&table).low64,
+				     load_fingerprint(service),
 				     service->forward,
 				     service->gue_port,
 				     service->affinity,
@@ -148,12 +150,13 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 
 	const struct service *service = &config->services[match.service];
 
-	if (filter_keeps_out(&service->filter, &flow->source))
+	if (filter_label(&service->filter, &flow->source) == DENIED)
 		return nowhere(service->name, VERDICT_DENIED);
 
 	const enum affinity affinity = affinity_of(service, flow, queue_pair);
 	const uint8_t queue_pair_bytes[QUEUE_PAIR_SIZE] = {queue_pair >> 16, queue_pair >> 8, queue_pair};
-	struct service_table table = service_table_in(situation, service);
+	const uint8_t label = filter_label(&service->locality.clients, &flow->source);
+	struct service_table table = service_table_for(situation, service, zone_of_label(config, service, label));
 	const uint64_t hash = flow_slot_hash(config->seed, affinity, flow, queue_pair_bytes);
 	const uint32_t slot = slot_of_hash(hash, service->table_size);
 
@@ -162,11 +165,17 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 	service_table_free(&table);
 	if (!backend)
 		return nowhere(service->name, VERDICT_NO_BACKEND);
-	return json_pack("{ss ss ss si si so ss ss ss ss}", "service", service->name, "backend", backend->name,
-			 "address", address_text(&backend->address).text, "slot", slot, "size", service->table_size,
-			 "hash", json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
-			 forward_name(service->forward), "affinity", affinity_name(service->affinity), "hashed",
-			 affinity_name(affinity));
+
+	json_t *answer =
+		json_pack("{ss ss ss si si so ss ss ss ss ss* so*}", "service", service->name, "backend", backend->name,
+			  "address", address_text(&backend->address).text, "slot", slot, "size", service->table_size,
+			  "hash", json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
+			  forward_name(service->forward), "affinity", affinity_name(service->affinity), "hashed",
+			  affinity_name(affinity), "zone", backend->zone, "depends_on_load",
+			  load_is_watched(&service->load) ? json_true() : NULL);
+
+	add_preference(answer, &table.preference);
+	return answer;
 }
 
 static json_t *name_slots(const struct service_table *table)
@@ -183,9 +192,10 @@ static json_t *name_slots(const struct service_table *table)
 	return slots;
 }
 
-json_t *answer_table(const struct situation *situation, const struct service *service, bool slots)
+json_t *answer_table(const struct situation *situation, const struct service *service, const char *zone, bool slots)
 {
-	struct service_table table = service_table_in(situation, service);
+	struct service_table table =
+		zone ? service_table_for(situation, service, zone) : service_table_in(situation, service);
 	uint32_t *counts = allocate(service->backend_count, sizeof(*counts));
 	json_t *backends = json_object();
 
@@ -194,13 +204,14 @@ json_t *answer_table(const struct situation *situation, const struct service *se
 		table_count_slots(&table.recipe, table.slots, counts);
 	for (uint32_t i = 0; i < service->backend_count; i++)
 		json_object_set_new(backends, service->backends[i].name,
-				    json_pack("{si ss si}", "slots", counts[i], "address",
-					      address_text(&service->backends[i].address).text, "effective_weight",
-					      table.recipe.members[i].weight));
+				    json_pack("{si ss* ss si}", "slots", counts[i], "zone", service->backends[i].zone,
+					      "address", address_text(&service->backends[i].address).text,
+					      "effective_weight", table.recipe.members[i].weight));
 	json_t *answer = json_pack("{ss si so so so*}", "scheduler", service->scheduler->name, "size",
 				   service->table_size, "fingerprint",
 				   json_hexadecimal(table.empty ? 0 : table_fingerprint(&table.recipe, table.slots)),
 				   "backends", backends, "slots", slots ? name_slots(&table) : NULL);
+	add_preference(answer, &table.preference);
 	free(counts);
 	service_table_free(&table);
 	return answer;

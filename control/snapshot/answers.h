@@ -20,7 +20,8 @@ const struct service *require_service(const struct config *config, const char *n
 const struct backend *backend_called(const struct service *service, const char *name);
 const struct backend *require_backend(const struct service *service, const char *name, struct failure *failure);
 
-/* Equal on balancers that send each new flow to the same backend in the same way, whatever their nodes. */
+/* Equal on balancers that send each new flow to the same backend in the same way, whatever their nodes; with locality,
+ * if they were in one zone. */
 uint64_t situation_fingerprint(const struct situation *situation);
 
 enum { NO_QUEUE_PAIR = -1, MAX_QUEUE_PAIR = 0xffffff };
@@ -29,8 +30,8 @@ enum { NO_QUEUE_PAIR = -1, MAX_QUEUE_PAIR = 0xffffff };
  * queue_pair is that of a RoCEv2 packet, or NO_QUEUE_PAIR. */
 json_t *answer_lookup(const struct situation *situation, const struct flow *flow, int32_t queue_pair);
 
-/* With slots, it also names the backend of each. */
-json_t *answer_table(const struct situation *situation, const struct service *service, bool slots);
+/* With a zone, the table of flows that prefer that one. With slots, it also names the backend of each. */
+json_t *answer_table(const struct situation *situation, const struct service *service, const char *zone, bool slots);
 
 /* The verdicts, the drops by reason and the state of the flow tables. */
 json_t *answer_counters(const struct report *report);

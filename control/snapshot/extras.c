@@ -19,6 +19,15 @@ static struct run place_edges(struct extras *extras, struct registry *placed, co
 	return *run;
 }
 
+uint32_t extras_count_zones(const struct config *config)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < config->service_count; i++)
+		count += config->services[i].locality.zone_count;
+	return count;
+}
+
 struct extras extras_plan(const struct config *config)
 {
 	struct extras extras = {allocate(config->service_count, sizeof(*extras.filters))};
@@ -27,8 +36,10 @@ struct extras extras_plan(const struct config *config)
 	for (uint32_t i = 0; i < config->service_count; i++) {
 		const struct service *service = &config->services[i];
 
-		for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+		for (enum family family = IPV4; family < FAMILY_COUNT; family++) {
 			extras.filters[i][family] = place_edges(&extras, &placed, &service->filter.edges[family]);
+			extras.zone_edge_count += service->locality.clients.edges[family].count;
+		}
 		extras.quic_config_count += service->quic.config_count;
 		for (uint32_t j = 0; j < service->backend_count; j++)
 			extras.server_id_count += service->backends[j].server_id.length > 0;
@@ -55,6 +66,28 @@ static void write_edges(filter_edge *edges, struct transaction_service *services
 	}
 }
 
+static void write_zones(char *file, const struct transaction *head, const struct config *config)
+{
+	struct transaction_service *services = (void *)(file + head->services.offset);
+	filter_edge *items = (void *)(file + head->zone_edges.offset);
+	uint32_t edge_count = 0, table_count = 0;
+
+	for (uint32_t i = 0; i < config->service_count; i++) {
+		const struct locality *locality = &config->services[i].locality;
+
+		services[i].zone_tables = (struct run){table_count, locality->zone_count};
+		table_count += locality->zone_count;
+		for (enum family family = IPV4; locality->zone_count && family < FAMILY_COUNT; family++) {
+			const struct edges *edges = &locality->clients.edges[family];
+
+			services[i].zones[family] = (struct run){edge_count, edges->count};
+			memcpy(items + edge_count, edges->items, edges->count * sizeof(*items));
+			memcpy(file + head->zone_labels.offset + edge_count, edges->labels, edges->count);
+			edge_count += edges->count;
+		}
+	}
+}
+
 void extras_write(char *file, const struct transaction *head, const struct config *config, const struct extras *extras)
 {
 	struct transaction_service *services = (void *)(file + head->services.offset);
@@ -63,6 +96,7 @@ void extras_write(char *file, const struct transaction *head, const struct confi
 	uint32_t written = 0;
 
 	write_edges((void *)(file + head->edges.offset), services, config, extras);
+	write_zones(file, head, config);
 	for (uint32_t i = 0; i < config->service_count; i++) {
 		const struct service *service = &config->services[i];
 

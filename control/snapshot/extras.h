@@ -1,4 +1,4 @@
-/* The parts of a transaction that only some services have: edges, QUIC-LB configs and server IDs. */
+/* The parts of a transaction that only some services have: edges, QUIC-LB configs, server IDs and clients' zones. */
 #pragma once
 
 #include "control/config/config.h"
@@ -9,7 +9,11 @@ struct extras {
 	uint32_t edge_count;
 	uint32_t quic_config_count;
 	uint32_t server_id_count;
+	uint32_t zone_edge_count;
 };
+
+/* Of clients, counted once per service. */
+uint32_t extras_count_zones(const struct config *config);
 
 struct extras extras_plan(const struct config *config);
 

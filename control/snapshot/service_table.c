@@ -12,6 +12,7 @@ struct service_table service_table_prepare(const struct config *config, const st
 		.recipe = {service->scheduler, config->seed, service->table_size, service->slack, members,
 			   service->backend_count, service->points},
 		.empty = true,
+		.backends = service->backends,
 	};
 
 	for (uint32_t i = 0; i < service->backend_count; i++) {
@@ -25,12 +26,57 @@ struct service_table service_table_prepare(const struct config *config, const st
 	return table;
 }
 
-struct service_table service_table_in(const struct situation *situation, const struct service *service)
+struct service_table service_table_for(const struct situation *situation, const struct service *service,
+				       const char *zone)
 {
 	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
 
 	table.recipe.backlog = situation_backlog(situation, service);
+	table.preference = preference_for(situation, service, zone);
 	return table;
+}
+
+struct service_table service_table_in(const struct situation *situation, const struct service *service)
+{
+	return service_table_for(situation, service, zone_of_label(situation->config, service, UNLISTED));
+}
+
+/* The table of the backends inside the preferred zone alone, or of those outside it. */
+static void write_side(const struct service_table *table, bool inside, uint16_t *slots)
+{
+	struct recipe recipe = table->recipe;
+	struct member *members = allocate(recipe.member_count, sizeof(*members));
+
+	for (uint32_t i = 0; i < recipe.member_count; i++) {
+		members[i] = recipe.members[i];
+		if (is_in_zone(&table->backends[i], table->preference.zone) != inside)
+			members[i].weight = 0;
+	}
+	recipe.members = members;
+	recipe.scheduler->fill(&recipe, slots);
+	free(members);
+}
+
+/* Mixing two tables works for every scheduler, as scaling the weights would not; and more spill moves only the slots
+ * that newly spill. */
+void service_table_write(const struct service_table *table, uint16_t *slots)
+{
+	const uint32_t size = table->recipe.size;
+
+	if (!table->preference.divides) {
+		table->recipe.scheduler->fill(&table->recipe, slots);
+		return;
+	}
+	write_side(table, true, slots);
+	if (!table->preference.spill)
+		return;
+
+	uint16_t *outside = allocate(size, sizeof(*outside));
+
+	write_side(table, false, outside);
+	for (uint32_t slot = 0; slot < size; slot++)
+		slots[slot] = slot_spills(slot, table->preference.spill) ? outside[slot] : slots[slot];
+	free(outside);
 }
 
 void service_table_fill(struct service_table *table)
@@ -38,7 +84,7 @@ void service_table_fill(struct service_table *table)
 	if (table->empty)
 		return;
 	table->slots = reallocate(NULL, table->recipe.size, sizeof(*table->slots));
-	table->recipe.scheduler->fill(&table->recipe, table->slots);
+	service_table_write(table, table->slots);
 }
 
 void service_table_free(struct service_table *table)
@@ -62,6 +108,14 @@ static void add_placement(XXH3_state_t *state, const struct scheduler *scheduler
 		XXH3_128bits_update(state, placement->ranges, placement->range_count * sizeof(*placement->ranges));
 }
 
+static void add_zone(XXH3_state_t *state, const struct service_table *table)
+{
+	XXH3_128bits_update(state, &table->preference.spill, sizeof(table->preference.spill));
+	for (uint32_t i = 0; i < table->recipe.member_count; i++)
+		XXH3_128bits_update(state, &(bool){is_in_zone(&table->backends[i], table->preference.zone)},
+				    sizeof(bool));
+}
+
 XXH128_hash_t service_table_id(const struct service_table *table)
 {
 	const struct recipe *recipe = &table->recipe;
@@ -80,5 +134,7 @@ XXH128_hash_t service_table_id(const struct service_table *table)
 		XXH3_128bits_update(&state, &recipe->points, sizeof(recipe->points));
 	if (recipe->backlog.count)
 		XXH3_128bits_update(&state, recipe->backlog.stays, recipe->backlog.count * sizeof(struct stay));
+	if (table->preference.divides)
+		add_zone(&state, table);
 	return XXH3_128bits_digest(&state);
 }

@@ -1,7 +1,7 @@
 /* From a service and its backends' standings to its table. */
 #pragma once
 
-#include "control/snapshot/transaction.h"
+#include "control/snapshot/locality.h"
 
 #include <xxhash.h>
 
@@ -9,15 +9,22 @@ struct service_table {
 	struct recipe recipe; /* with a member for each of the service's backends */
 	bool empty;	      /* no backend takes new flows, so there is nothing to fill */
 	uint16_t *slots;      /* NULL until filled */
+	struct preference preference;
+	const struct backend *backends;
 };
 
-/* The table in force. */
+/* The table in force, for clients that locality does not list. */
 struct service_table service_table_in(const struct situation *situation, const struct service *service);
 
-/* The table once any migration is over. standings are those of all the configuration's backends; with NULL, each has
- * its configured weight whatever its state. */
+/* The same for flows that prefer this zone, which may be NULL. */
+struct service_table service_table_for(const struct situation *situation, const struct service *service,
+				       const char *zone);
+
+/* The table once any migration is over, with no zone preferred. standings are those of all the configuration's
+ * backends; with NULL, each has its configured weight whatever its state. */
 struct service_table service_table_prepare(const struct config *config, const struct service *service,
 					   const struct standing *standings);
+void service_table_write(const struct service_table *table, uint16_t *slots);
 void service_table_fill(struct service_table *table);
 void service_table_free(struct service_table *table);
 

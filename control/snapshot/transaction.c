@@ -12,6 +12,7 @@ struct need {
 	XXH128_hash_t id;
 	struct service_table table;
 	uint32_t service;
+	uint8_t label; /* of the clients that it is for */
 };
 
 struct draft {
@@ -35,14 +36,18 @@ static void list_needs(struct draft *draft, const struct situation *situation)
 {
 	const struct config *config = situation->config;
 
-	draft->needs = allocate(config->service_count, sizeof(*draft->needs));
+	draft->needs = allocate(config->service_count + extras_count_zones(config), sizeof(*draft->needs));
 	for (uint32_t i = 0; i < config->service_count; i++) {
-		struct service_table table = service_table_in(situation, &config->services[i]);
+		const struct service *service = &config->services[i];
+		const uint32_t count =
+			service_forwards(service, situation->standings) ? 1 + service->locality.zone_count : 0;
 
-		if (table.empty)
-			service_table_free(&table);
-		else
-			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i};
+		for (uint32_t label = UNLISTED; label < count; label++) {
+			const struct service_table table =
+				service_table_for(situation, service, zone_of_label(config, service, label));
+
+			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i, label};
+		}
 	}
 	qsort(draft->needs, draft->need_count, sizeof(*draft->needs), XXH128_cmp);
 }
@@ -83,6 +88,7 @@ static void write_services(char *file, const struct transaction *head, const str
 			.timeouts = service->timeouts,
 			.forward = service->forward,
 			.affinity = service->affinity,
+			.load = service->load,
 		};
 		for (uint32_t j = 0; j < service->backend_count; j++) {
 			const struct standing *standing = &situation->standings[service->first_backend + j];
@@ -90,21 +96,27 @@ static void write_services(char *file, const struct transaction *head, const str
 			*backends++ = (struct transaction_backend){service->backends[j].address, standing->keeps,
 								   standing->way};
 		}
+		if (load_is_watched(&service->load))
+			locality_share_out(situation, service, backends - service->backend_count);
 	}
 }
 
 static void write_tables(char *file, const struct draft *draft)
 {
 	struct transaction_service *services = (void *)(file + draft->head.services.offset);
+	uint16_t *zone_tables = (void *)(file + draft->head.zone_tables.offset);
 	size_t count = 0;
 
 	memcpy(file + draft->head.tables.offset, draft->tables, draft->head.tables.size);
 	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
-		const struct recipe *recipe = &need->table.recipe;
+		struct transaction_service *service = &services[need->service];
 
 		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size)
-			recipe->scheduler->fill(recipe, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
-		services[need->service].table = count - 1;
+			service_table_write(&need->table, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
+		if (need->label == UNLISTED)
+			service->table = count - 1;
+		else
+			zone_tables[service->zone_tables.first + need->label - 1] = count - 1;
 	}
 }
 
@@ -157,6 +169,9 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	draft.head.edges = reserve(&draft, extras.edge_count, sizeof(filter_edge));
 	draft.head.quic_configs = reserve(&draft, extras.quic_config_count, sizeof(struct quic_config));
 	draft.head.server_ids = reserve(&draft, extras.server_id_count, sizeof(struct transaction_server_id));
+	draft.head.zone_edges = reserve(&draft, extras.zone_edge_count, sizeof(filter_edge));
+	draft.head.zone_labels = reserve(&draft, extras.zone_edge_count, 1);
+	draft.head.zone_tables = reserve(&draft, extras_count_zones(config), sizeof(uint16_t));
 
 	const bool made = parcel_create(parcel, draft.size, failure);
 	if (made) {
@@ -166,8 +181,8 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		memcpy(file + draft.head.ways.offset, situation->ways, draft.head.ways.size);
 		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
 		write_services(file, &draft.head, situation);
-		write_tables(file, &draft);
 		extras_write(file, &draft.head, config, &extras);
+		write_tables(file, &draft);
 		*next = list_holdings(&draft);
 	}
 	draft_free(&draft);

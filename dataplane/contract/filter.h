@@ -40,9 +40,15 @@ static inline void filter_step(struct filter_search *search)
 	search->count -= half;
 }
 
-static inline bool filter_denies(struct filter_search search)
+/* The place of the last edge that is not past the client. */
+static inline uint32_t filter_find(struct filter_search search)
 {
 	while (search.count > 1)
 		filter_step(&search);
-	return search.place % 2;
+	return search.place;
+}
+
+static inline bool filter_denies(struct filter_search search)
+{
+	return filter_find(search) % 2;
 }

@@ -52,6 +52,8 @@ struct tracking {
 	uint8_t established; /* as opposed to on probation, or closing */
 	uint16_t worker;
 	uint16_t backend; /* its place in the last transaction */
+	uint8_t choice;	  /* for a new flow: CHOICE_SPLIT or CHOICE_OVERLOADED if it would leave its slot, and then: */
+	uint16_t instead; /* the place of the backend that would get it */
 };
 
 struct replay {

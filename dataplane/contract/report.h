@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataplane/contract/flow.h"
+#include "dataplane/contract/load.h"
 #include "dataplane/contract/verdict.h"
 
 /* Counters run for as long as the backend stays in its service. Bytes are those of the IP packets, unwrapped. */
@@ -12,6 +13,7 @@ struct backend_report {
 	/* Only in replay: the flows that it has had, and those of them that were new to the service too. */
 	uint64_t flows;
 	uint64_t service_flows;
+	struct backend_load load; /* if its service has max_load or hot_split */
 };
 
 struct report {
@@ -23,6 +25,8 @@ struct report {
 	uint64_t flow_capacity;
 	uint64_t flow_table_bytes;
 	uint64_t broken_flows; /* only in replay */
+	uint32_t hot_slot_count;
+	struct hot_slot hot_slots[MAX_REPORTED_HOT_SLOTS]; /* the hottest first */
 	uint32_t backend_count;
 	struct backend_report backends[]; /* in the order of the last transaction */
 };

@@ -6,6 +6,7 @@
 
 #include "dataplane/contract/address.h"
 #include "dataplane/contract/forwarding.h"
+#include "dataplane/contract/load.h"
 
 #include <net/ethernet.h>
 #include <xxhash.h>
@@ -36,6 +37,9 @@ struct transaction_service {
 	uint8_t quic_id_length; /* of the IDs that are to be learned, or 0 */
 	struct run quic_configs;
 	struct run filters[FAMILY_COUNT]; /* of edges; empty if every client is allowed */
+	struct load_rules load;
+	struct run zones[FAMILY_COUNT]; /* of zone edges and their labels; empty if every client has label 0 */
+	struct run zone_tables;		/* for labels from 1 on, each of the size of `table`, which is for label 0 */
 };
 
 /* Of a backend that has one. No two in a service are equal. */
@@ -49,6 +53,7 @@ struct transaction_backend {
 	struct address address;
 	uint8_t keeps;
 	uint16_t way; /* of the same family, except for l2; with NO_WAY, what is sent to it is dropped */
+	struct due due;
 };
 
 /* The way to a backend. It has no padding, so it can be compared as bytes. */
@@ -79,4 +84,7 @@ struct transaction {
 	struct part edges;   /* each a filter_edge */
 	struct part quic_configs;
 	struct part server_ids;
+	struct part zone_edges;	 /* each a filter_edge */
+	struct part zone_labels; /* a byte for each of those */
+	struct part zone_tables; /* of 16 bits, each a place among the tables */
 };

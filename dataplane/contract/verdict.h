@@ -27,19 +27,21 @@
 	X(RESTARTING, "restarting", "it came while the data plane was starting")
 
 /* How a forwarded packet's backend was chosen, or why a packet was answered. */
-#define CHOICES(X)                                                            \
-	X(TRACKED, "tracked")                                                 \
-	X(NEW, "new flow, by the table")                                      \
-	X(EXPIRED, "idle past its timeout, so by the table")                  \
-	X(REOPENED, "new connection on an earlier one's ports, by the table") \
-	X(MOVED, "its backend may no longer keep it, so by the table")        \
-	X(NO_ROOM, "by the table, with no room to track it")                  \
-	X(UNTRACKED, "by the table, as tracking is off")                      \
-	X(QUOTED, "an ICMP error, with the flow that it quotes")              \
-	X(FRAGMENT, "with the first fragment of its datagram")                \
-	X(SERVER_ID, "by the server ID in its QUIC connection ID")            \
-	X(LEARNED_ID, "by a QUIC connection ID that was seen before")         \
-	X(ECHO, "a ping")                                                     \
+#define CHOICES(X)                                                                   \
+	X(TRACKED, "tracked")                                                        \
+	X(NEW, "new flow, by the table")                                             \
+	X(EXPIRED, "idle past its timeout, so by the table")                         \
+	X(REOPENED, "new connection on an earlier one's ports, by the table")        \
+	X(MOVED, "its backend may no longer keep it, so by the table")               \
+	X(NO_ROOM, "by the table, with no room to track it")                         \
+	X(UNTRACKED, "by the table, as tracking is off")                             \
+	X(SPLIT, "new flow in a hot slot, so by its 5-tuple")                        \
+	X(OVERLOADED, "new flow whose backend is at max_load, so by a further slot") \
+	X(QUOTED, "an ICMP error, with the flow that it quotes")                     \
+	X(FRAGMENT, "with the first fragment of its datagram")                       \
+	X(SERVER_ID, "by the server ID in its QUIC connection ID")                   \
+	X(LEARNED_ID, "by a QUIC connection ID that was seen before")                \
+	X(ECHO, "a ping")                                                            \
 	X(TOLD_MTU, "it does not fit the MTU once wrapped, and its sender was told so")
 
 #define AS_VERDICT(id, name, meaning) VERDICT_##id,

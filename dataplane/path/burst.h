@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dataplane/path/fragments.h"
+#include "dataplane/path/load.h"
 #include "dataplane/path/replies.h"
 #include "dataplane/path/vacancy.h"
 
@@ -26,7 +27,7 @@ struct burst {
 	/* ICMP errors and fragments, in their order. */
 	unsigned follower_count;
 	struct follower {
-		uint64_t hash; /* that picks an error's slot; or a fragment's key */
+		uint64_t hash; /* a fragment's key; or the number that the table gives an error's flow */
 		struct fragment fragment;
 		unsigned place;
 	} followers[BURST_SIZE];
@@ -62,6 +63,8 @@ struct worker {
 	struct burst burst;
 	struct counters counters;
 	struct fragments fragments;
+	const struct load_flags *load_flags;
+	struct openings openings;
 };
 
 static inline const struct ranking *worker_ranking(struct worker *worker)

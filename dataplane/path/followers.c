@@ -23,9 +23,8 @@ static void settle_later_fragment(struct worker *worker, const struct snapshot *
 
 /* Anyone can forge one, so it makes no entry and prolongs none. */
 static void follow_quote(struct worker *worker, const struct snapshot *snapshot, struct packet *packet,
-			 uint64_t slot_hash)
+			 uint16_t by_table)
 {
-	const struct snapshot_service *service = &snapshot->services[packet->match.service];
 	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
 	struct entry entry;
 	uint16_t number = packet->match.timeout ? entries_find(worker->flows, &inquiry, &entry) : NO_NUMBER;
@@ -33,7 +32,7 @@ static void follow_quote(struct worker *worker, const struct snapshot *snapshot,
 	if (number == NO_NUMBER && packet->match.timeout)
 		number = entries_find_elsewhere(worker, &inquiry);
 	if (number == NO_NUMBER)
-		number = service->numbers[service->slots[slot_of_hash(slot_hash, service->table_size)]];
+		number = by_table;
 	packet->notes.choice = CHOICE_QUOTED;
 	settle(worker, snapshot, packet,
 	       (struct fate){number, number == NO_NUMBER ? VERDICT_NO_BACKEND : VERDICT_FORWARDED});

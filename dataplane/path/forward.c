@@ -10,7 +10,10 @@ void forward_burst(struct worker *worker, const struct snapshot *snapshot)
 	if (snapshot->screens)
 		screen_packets(worker, snapshot);
 	recall_flows(worker, snapshot);
-	choose_backends(worker, snapshot);
+	if (snapshot->policies.steer)
+		steer_new_flows(worker, snapshot, choose_backends);
+	else
+		choose_backends(worker, snapshot);
 	if (snapshot->routes_quic)
 		route_quic(worker, snapshot);
 	if (worker->burst.follower_count || fragments_are_waiting(&worker->fragments))

@@ -6,6 +6,11 @@
 /* Stops the packets of denied clients, and makes each RoCE queue pair a flow. */
 void screen_packets(struct worker *worker, const struct snapshot *snapshot);
 
+typedef void stage(struct worker *worker, const struct snapshot *snapshot);
+
+/* Runs the choosing stage, with new flows steered by locality, hot_split and max_load. */
+void steer_new_flows(struct worker *worker, const struct snapshot *snapshot, stage *choose);
+
 /* Overrules the flow table for QUIC packets whose connection ID says better. */
 void route_quic(struct worker *worker, const struct snapshot *snapshot);
 

@@ -79,7 +79,7 @@ static void admit_error(struct worker *worker, const struct snapshot *snapshot, 
 
 	stop_packet(packet, denied ? VERDICT_DENIED : VERDICT_WITHHELD);
 	if (!denied)
-		enlist(&worker->burst, place, flow_slot_hash(snapshot->seed, service->affinity, flow, NULL),
+		enlist(&worker->burst, place, snapshot_owner(snapshot, packet->match.service, flow),
 		       (struct fragment){0});
 }
 

@@ -120,12 +120,7 @@ static const char *check_outer_headers(const struct rte_mbuf *mbuf, unsigned inn
 static uint16_t expected_number(const struct packet *packet, const struct snapshot *snapshot,
 				const struct specimen *specimen, const struct flow *flow)
 {
-	const struct snapshot_service *service = &snapshot->services[packet->match.service];
-
-	if (specimen->quic_id)
-		return specimen->quic_id->number;
-	return service->numbers[service->slots[slot_of_hash(
-		flow_slot_hash(snapshot->seed, service->affinity, flow, NULL), service->table_size)]];
+	return specimen->quic_id ? specimen->quic_id->number : snapshot_owner(snapshot, packet->match.service, flow);
 }
 
 const char *check_packet(const struct rte_mbuf *mbuf, const struct packet *packet, const struct snapshot *snapshot,

@@ -131,6 +131,9 @@ void live_keep_time(struct live *live)
 
 	clock_gettime(CLOCK_BOOTTIME, &time);
 	const uint64_t now = time.tv_sec * TICKS_PER_SECOND + time.tv_nsec / (NS_PER_S / TICKS_PER_SECOND);
+
+	engine_review_load(live->fabric.engine,
+			   time.tv_sec * REVIEWS_PER_SECOND + time.tv_nsec / (NS_PER_S / REVIEWS_PER_SECOND));
 	if (now == live->fabric.engine->now)
 		return;
 	engine_advance(live->fabric.engine, now);

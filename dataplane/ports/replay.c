@@ -16,6 +16,7 @@ enum {
 	PIECES_PER_SEGMENT = 6, /* at the least MTU */
 	PROGRESS_BYTES = 8 << 20,
 	NANOSECONDS_PER_TICK = NSEC_PER_SEC / TICKS_PER_SECOND,
+	NANOSECONDS_PER_REVIEW = NSEC_PER_SEC / REVIEWS_PER_SECOND,
 };
 
 /* What is kept of a packet between reading and writing it, in its mbuf's private room. */
@@ -208,15 +209,17 @@ static void join_batch(struct replay_port *port)
 	struct rte_mbuf *mbuf = port->next;
 	struct arrival *next = arrival_of(mbuf);
 	const uint64_t tick = next->nanoseconds > 0 ? next->nanoseconds / NANOSECONDS_PER_TICK : 0;
+	const uint64_t review = next->nanoseconds > 0 ? next->nanoseconds / NANOSECONDS_PER_REVIEW : 0;
 
 	dissect(mbuf, &next->dissection);
 	next->identity = flow_identity(&next->dissection);
 
 	struct burst *burst = &engine->workers[worker_of_packet(&next->dissection, engine->worker_count)]->burst;
-	if (tick > engine->now || burst->count == BURST_SIZE || port->count == BATCH_SIZE ||
-	    port->segments >= BATCH_SEGMENTS) {
+	if (tick > engine->now || engine_review_is_due(engine, review) || burst->count == BURST_SIZE ||
+	    port->count == BATCH_SIZE || port->segments >= BATCH_SEGMENTS) {
 		finish_batch(port);
 		engine_advance(engine, tick);
+		engine_review_load(engine, review);
 	}
 	burst->mbufs[burst->count++] = mbuf;
 	port->segments += mbuf->nb_segs;

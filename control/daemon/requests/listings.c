@@ -4,6 +4,7 @@
 #include "control/daemon/clock.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/load_answers.h"
 
 #include <stdlib.h>
 
@@ -45,6 +46,7 @@ json_t *describe_service(const struct view *view, const struct service *service,
 	if (migration)
 		json_object_set_new(answer, "migration", migration);
 	add_traffic(answer, report ? &sum : NULL);
+	add_service_load(answer, &view->situation, service, report);
 	return answer;
 }
 
@@ -61,6 +63,7 @@ static json_t *describe_backend(const struct view *view, const struct service *s
 				   "drain_seconds", deadline == NEVER ? NULL : json_integer(seconds_until(deadline)));
 
 	add_traffic(answer, report ? &report->backends[place] : NULL);
+	add_backend_load(answer, service, backend, report);
 	if (word->gives_state || word->gives_weight)
 		json_object_update_new(
 			answer, json_pack("{s{ss* so*} s{ss si}}", "operator", "state",

@@ -2,6 +2,15 @@
 #include "control/config/notation.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/load_answers.h"
+
+static void name_backend(json_t *answer, const struct backend *backend, const char *key_for_the_last)
+{
+	json_object_set(answer, key_for_the_last, json_object_get(answer, "backend"));
+	json_object_del(answer, "zone");
+	json_object_update_new(answer, json_pack("{ss ss ss*}", "backend", backend->name, "address",
+						 address_text(&backend->address).text, "zone", backend->zone));
+}
 
 /* An entry counts only if its backend belongs to the flow's service, as on the packet path. */
 static void add_tracking(json_t *answer, const struct config *config, const struct tracking *tracking)
@@ -11,17 +20,19 @@ static void add_tracking(json_t *answer, const struct config *config, const stru
 	const uint32_t place = service ? tracking->backend - service->first_backend : 0;
 	const bool tracked = tracking->tracked && service && service->track && place < service->backend_count;
 
+	if (service && (tracking->choice == CHOICE_SPLIT || tracking->choice == CHOICE_OVERLOADED)) {
+		name_backend(answer, &service->backends[tracking->instead - service->first_backend], "slot_backend");
+		json_object_set_new(answer, "diverted_by",
+				    json_string(tracking->choice == CHOICE_SPLIT ? "hot_split" : "max_load"));
+	}
 	json_object_set_new(answer, "tracked", json_boolean(tracked));
 	if (!tracked)
 		return;
 	json_object_del(answer, "verdict");
 	json_object_del(answer, "reason");
-	json_object_update_new(answer,
-			       json_pack("{sO ss ss ss sb si}", "table_backend", json_object_get(answer, "backend"),
-					 "backend", service->backends[place].name, "address",
-					 address_text(&service->backends[place].address).text, "forward",
-					 forward_name(service->forward), "established", tracking->established, "worker",
-					 tracking->worker));
+	name_backend(answer, &service->backends[place], "table_backend");
+	json_object_update_new(answer, json_pack("{ss sb si}", "forward", forward_name(service->forward), "established",
+						 tracking->established, "worker", tracking->worker));
 }
 
 static bool says(const json_t *answer, const char *key, const char *word)
@@ -72,9 +83,11 @@ json_t *request_table(const struct request *request)
 	const struct sight sight = builder_sight(request->control->builder);
 	const struct view *view = control_shown_view(request->control, &sight);
 	const char *name = text_argument(request, "service");
+	const char *zone = text_argument(request, "zone");
 	struct failure failure;
 	const struct service *service = require_service(view->situation.config, name ? name : "", &failure);
-	json_t *answer = service ? answer_table(&view->situation, service, flag_argument(request, "slots"))
+	json_t *answer = service && (!zone || require_zone(service, zone, &failure))
+				 ? answer_table(&view->situation, service, zone, flag_argument(request, "slots"))
 				 : refusal("%s", failure.text);
 
 	view_release(view);
