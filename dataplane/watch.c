@@ -2,9 +2,9 @@
 
 enum {
 	HALF_LIFE = 4 * REVIEWS_PER_SECOND,
-	/* A census reads every bucket. It may read so many a second, and so many for each new flow each second. */
+	/* A census reads every bucket. It may read so many a second, and so many for each flow each second. */
 	CENSUS_BUCKETS_PER_SECOND = 1 << 21,
-	CENSUS_BUCKETS_PER_OPENING = 1 << 13,
+	CENSUS_BUCKETS_PER_FLOW = 1 << 13,
 };
 
 static void read_log(struct watch *watch, unsigned worker)
@@ -34,15 +34,14 @@ bool watch_advance(struct watch *watch, uint64_t now)
 	return halvings || watch->openings != before;
 }
 
-/* Once a second, unless the tables are vast, or new flows so few that the flags hardly matter. */
+/* Once a second, unless the tables are vast, or flows so few that a long, sparse capture would be all censuses. */
 bool watch_wants_census(const struct watch *watch)
 {
 	const uint64_t seconds = (watch->now - watch->census_time) / REVIEWS_PER_SECOND;
 	const uint64_t buckets = watch->worker_count * watch->workers[0]->flows.bucket_count;
-	const uint64_t openings = watch->openings - watch->openings_at_census;
+	const uint64_t flows = watch->openings - watch->ended;
 
-	return seconds * RTE_MIN((openings + 1) * CENSUS_BUCKETS_PER_OPENING, (uint64_t)CENSUS_BUCKETS_PER_SECOND) >=
-	       buckets;
+	return seconds * RTE_MIN((flows + 1) * CENSUS_BUCKETS_PER_FLOW, (uint64_t)CENSUS_BUCKETS_PER_SECOND) >= buckets;
 }
 
 static uint32_t opened_on(const struct watch *watch, uint16_t number)
@@ -56,11 +55,15 @@ static uint32_t opened_on(const struct watch *watch, uint16_t number)
 
 void watch_take_census(struct watch *watch, const struct snapshot *snapshot, const struct census *census)
 {
-	for (const uint16_t *number = snapshot->numbers; number < snapshot->numbers + snapshot->backend_count; number++)
-		watch->baselines[*number] =
-			census->live[*number] - census->closing[*number] - opened_on(watch, *number);
+	watch->ended = watch->openings;
+	for (const uint16_t *number = snapshot->numbers; number < snapshot->numbers + snapshot->backend_count;
+	     number++) {
+		const uint64_t open = census->live[*number] - census->closing[*number];
+
+		watch->baselines[*number] = open - opened_on(watch, *number);
+		watch->ended -= open;
+	}
 	watch->census_time = watch->now;
-	watch->openings_at_census = watch->openings;
 }
 
 /* As in Mirrokni, Thorup and Zadimoghaddam's bounded loads: the next flow is counted in, and the bound is rounded up.

@@ -17,7 +17,8 @@ struct watch {
 	struct worker *const *workers;
 	unsigned worker_count;
 	uint64_t now, census_time; /* in reviews */
-	uint64_t openings, openings_at_census;
+	uint64_t openings;
+	uint64_t ended; /* the openings at the last census, less the flows that it found */
 	uint64_t logs_read[MAX_WORKERS];
 	/* By number. The census, less the workers' counts at the time; so adding their counts now gives the load. */
 	uint32_t baselines[NUMBER_LIMIT];

@@ -7,17 +7,21 @@
 
 enum { MOST_LOAD = 100 * HUNDRED_PERCENT };
 
-/* A switch may stand for a whole section: on is then its defaults. */
-static bool says(const struct value *value, const char *word, const char *synonym)
+static bool says(const struct value *value, bool on)
 {
-	return value->kind == VALUE_TEXT && (!strcasecmp(value->text, word) || !strcasecmp(value->text, synonym));
+	struct failure failure;
+	unsigned index;
+
+	return value->kind == VALUE_TEXT && parse_word(value->text, boolean_word, &index, &failure) &&
+	       (index % 2 == 0) == on;
 }
 
+/* A switch may stand for a whole section: on is then its defaults. */
 static bool read_switched_section(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
-	if (says(value, "off", "false"))
+	if (says(value, false))
 		return false;
-	read_section(reader, key, says(value, "on", "true") ? &(struct value){.use = value->use} : value, owner);
+	read_section(reader, key, says(value, true) ? &(struct value){.use = value->use} : value, owner);
 	return true;
 }
 
@@ -41,7 +45,7 @@ static void read_load(struct reader *reader, const struct key *key, const struct
 
 void read_max_load(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
-	if (!says(value, "off", "false"))
+	if (!says(value, false))
 		read_load(reader, key, value, owner);
 }
 
@@ -53,7 +57,7 @@ void write_max_load(struct writer *writer, const struct key *key, const void *ow
 
 static const struct key hot_split_keys[] = {
 	{"above", "a slot is hot if it alone takes its backend over this part of its share", read_load,
-	 FIELD(struct load_rules, hot_above), .preset = "200%", .write = write_percent},
+	 FIELD(struct load_rules, hot_above), .preset = "200%", .write = write_percent, .pattern = PERCENT_PATTERN},
 	{"ways", "how many backends share a hot slot's new flows", read_number, FIELD(struct load_rules, hot_ways),
 	 .preset = "4", .least = 2, .most = MAX_WAYS},
 	{0},

@@ -168,7 +168,7 @@ void read_word(struct reader *reader, const struct key *key, const struct value 
 		store(key, owner, index);
 }
 
-static const char *boolean_word(unsigned index)
+const char *boolean_word(unsigned index)
 {
 	return (const char *const[]){"true", "false", "yes", "no", "on", "off", NULL}[index];
 }

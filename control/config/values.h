@@ -23,6 +23,9 @@ bool expect_number(struct reader *reader, const struct key *key, const struct va
 bool expect_word(struct reader *reader, const struct key *key, const struct value *value, unsigned *index);
 bool expect_unicast(struct reader *reader, const struct key *key, const struct value *value, struct address *address);
 
+/* The words of a switch. Those at even places mean on. */
+word_set boolean_word;
+
 /* Whether a scalar can name a service or a backend. */
 bool check_name(struct reader *reader, const struct value *name);
 

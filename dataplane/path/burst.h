@@ -27,9 +27,10 @@ struct burst {
 	/* ICMP errors and fragments, in their order. */
 	unsigned follower_count;
 	struct follower {
-		uint64_t hash; /* a fragment's key; or the number that the table gives an error's flow */
+		uint64_t hash; /* that picks an error's slot; or a fragment's key */
 		struct fragment fragment;
 		unsigned place;
+		uint16_t owner; /* of an error's slot, in its client's table */
 	} followers[BURST_SIZE];
 };
 

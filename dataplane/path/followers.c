@@ -23,7 +23,7 @@ static void settle_later_fragment(struct worker *worker, const struct snapshot *
 
 /* Anyone can forge one, so it makes no entry and prolongs none. */
 static void follow_quote(struct worker *worker, const struct snapshot *snapshot, struct packet *packet,
-			 uint16_t by_table)
+			 const struct follower *follower)
 {
 	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
 	struct entry entry;
@@ -32,7 +32,7 @@ static void follow_quote(struct worker *worker, const struct snapshot *snapshot,
 	if (number == NO_NUMBER && packet->match.timeout)
 		number = entries_find_elsewhere(worker, &inquiry);
 	if (number == NO_NUMBER)
-		number = by_table;
+		number = follower->owner;
 	packet->notes.choice = CHOICE_QUOTED;
 	settle(worker, snapshot, packet,
 	       (struct fate){number, number == NO_NUMBER ? VERDICT_NO_BACKEND : VERDICT_FORWARDED});
@@ -78,7 +78,7 @@ void settle_followers(struct worker *worker, const struct snapshot *snapshot)
 		struct packet *packet = &burst->packets[follower->place];
 
 		if (packet->notes.kind == PACKET_ICMP_ERROR) {
-			follow_quote(worker, snapshot, packet, follower->hash);
+			follow_quote(worker, snapshot, packet, follower);
 		} else if (packet->notes.kind == PACKET_FIRST_FRAGMENT) {
 			if (worker->peer_count > 1)
 				follow_whole_packets(worker, snapshot, packet);

@@ -78,9 +78,12 @@ static void admit_error(struct worker *worker, const struct snapshot *snapshot, 
 		filter_denies(snapshot_filter_search(snapshot, service, flow->source.family, flow->source.bytes));
 
 	stop_packet(packet, denied ? VERDICT_DENIED : VERDICT_WITHHELD);
-	if (!denied)
-		enlist(&worker->burst, place, snapshot_owner(snapshot, packet->match.service, flow),
-		       (struct fragment){0});
+	if (denied)
+		return;
+	enlist(&worker->burst, place, flow_slot_hash(snapshot->seed, service->affinity, flow, NULL),
+	       (struct fragment){0});
+	worker->burst.followers[worker->burst.follower_count - 1].owner =
+		snapshot_owner(snapshot, packet->match.service, flow);
 }
 
 static void parse_one(struct worker *worker, const struct snapshot *snapshot, unsigned place)

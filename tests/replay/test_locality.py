@@ -70,7 +70,7 @@ def test_live_flows_stay_through_spill_and_plan_foresees_the_new_ones(halbach):
 def test_the_longest_prefix_decides_a_client_s_zone(halbach):
     draw = random.Random(6)
     roots = ipaddress.ip_network("10.0.0.0/20"), ipaddress.ip_network("2001:db8::/116")
-    prefixes = {ipaddress.ip_network((draw.choice(root), root.prefixlen + draw.randint(1, 12)), strict=False):
+    prefixes = {ipaddress.ip_network((root[draw.randrange(4096)], root.prefixlen + draw.randint(1, 12)), strict=False):
                 draw.choice(["west", "north"]) for root in roots for _ in range(12)}
     clients = [address for prefix in prefixes for address in (prefix[0] - 1, prefix[0], prefix[-1], prefix[-1] + 1)]
     settings = zoned(locality={"clients": {str(prefix): zone for prefix, zone in prefixes.items()}})

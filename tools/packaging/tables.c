@@ -1,6 +1,7 @@
 #include "tools/packaging/tables.h"
 
 #include "control/cli/options.h"
+#include "control/config/load.h"
 #include "control/config/sections.h"
 
 /* The readers of values.h, which know the form of their values without the key's saying so. */
@@ -17,6 +18,10 @@ static const struct form {
 	{read_mac, NULL, MAC_PATTERN},
 	{read_boolean, "boolean"},
 	{read_services, "by name"},
+	{read_max_load, "or off", PERCENT_PATTERN},
+	{read_hot_split, "or switch"},
+	{read_locality, "or switch"},
+	{read_client_zones, "names by name"},
 	{read_backends, "or first key"},
 	{0},
 };

@@ -57,6 +57,12 @@ def value(key: Table) -> Table:
         schema = {"type": "object", "additionalProperties": schema}
     if key.get("kind") == "or first key":
         schema = either("object", schema, scalar(key["section"][0]))
+    if key.get("kind") == "names by name":
+        schema = {"type": ["object", "null"], "additionalProperties": schema}
+    if key.get("kind") == "or off":
+        schema = {"anyOf": [schema, one_of(["off", "false", "no"])]}
+    if key.get("kind") == "or switch":
+        schema = either("object", schema, either("null", {}, one_of(list(BOOLEANS))))
     if key["several"]:
         least = int("example" in key)
         schema = either("array", {"items": schema, "minItems": least}, schema if least else either("null", {}, schema))
