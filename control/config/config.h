@@ -4,6 +4,7 @@
  * loading. It holds no hash key, only the seed made from it. */
 #pragma once
 
+#include "control/config/check.h"
 #include "control/config/filter.h"
 #include "control/tables/scheduler.h"
 #include "dataplane/contract/address.h"
@@ -25,6 +26,11 @@ struct listen {
 	uint16_t last_port; /* 0 to 65535 for all ports */
 };
 
+static inline bool listen_is_one_address(const struct listen *listen)
+{
+	return listen->prefix_length == 8 * address_size(listen->address.family);
+}
+
 enum backend_state { BACKEND_UP, BACKEND_DRAINING, BACKEND_DISABLED };
 
 struct backend {
@@ -33,6 +39,7 @@ struct backend {
 	bool named; /* otherwise its name is its address, which saves formatting that again */
 	uint16_t weight;
 	enum backend_state state;
+	bool backup;
 	struct placement placement;
 	char *zone;	       /* or NULL */
 	uint32_t capacity;     /* in packets a second; 0 if it is not known */
@@ -71,6 +78,10 @@ struct service {
 	struct quic quic;
 	bool track;
 	struct timeouts timeouts;
+	struct check check;
+	struct agent agent;
+	uint32_t slow_start; /* in milliseconds */
+	enum all_down all_down;
 	uint32_t drain_timeout; /* in seconds; 0 for none */
 	const struct scheduler *scheduler;
 	uint32_t table_size;

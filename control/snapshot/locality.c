@@ -2,13 +2,6 @@
 
 #include <sys/param.h>
 
-enum { WEIGHT_PARTS = 1 };
-
-static uint64_t parts_of(const struct standing *standing)
-{
-	return standing->weight;
-}
-
 const char *zone_of_label(const struct config *config, const struct service *service, uint8_t label)
 {
 	const struct locality *locality = &service->locality;
@@ -24,10 +17,10 @@ struct preference preference_for(const struct situation *situation, const struct
 
 	for (uint32_t i = 0; zone && i < service->backend_count; i++) {
 		const struct backend *backend = &service->backends[i];
-		const uint64_t parts = parts_of(&situation->standings[service->first_backend + i]);
+		const uint64_t parts = standing_parts(&situation->standings[service->first_backend + i]);
 
 		all += parts;
-		if (!is_in_zone(backend, zone))
+		if (!is_in_zone(backend, zone) || (backend->backup && !parts))
 			continue;
 		inside += parts;
 		/* The operator may have given weight to one that the file gives none. */
@@ -57,10 +50,10 @@ void locality_share_out(const struct situation *situation, const struct service 
 		backends[i].due.pool = is_in_zone(backend, own_zone)
 					       ? POOL_LIMIT - 1
 					       : locality_find_zone(&service->locality, backend->zone);
-		totals[backends[i].due.pool] += parts_of(&standings[i]);
+		totals[backends[i].due.pool] += standing_parts(&standings[i]);
 	}
 	for (uint32_t i = 0; i < service->backend_count; i++)
 		if (standings[i].weight)
 			backends[i].due.share =
-				MAX(parts_of(&standings[i]) * WHOLE_SHARE / totals[backends[i].due.pool], 1);
+				MAX(standing_parts(&standings[i]) * WHOLE_SHARE / totals[backends[i].due.pool], 1);
 }

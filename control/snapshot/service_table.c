@@ -4,6 +4,18 @@
 
 #include <stdlib.h>
 
+/* Where rounding would blur the shares, all weights are given in parts. A table is the same at any scale, but
+ * for a ring, whose points go by the weights themselves. */
+static void refine_weights(struct member *members, const struct service *service, const struct standing *standings)
+{
+	bool rounded = false;
+
+	for (uint32_t i = 0; i < service->backend_count; i++)
+		rounded |= standings[i].rounding > 0;
+	for (uint32_t i = 0; rounded && i < service->backend_count; i++)
+		members[i].weight = standing_parts(&standings[i]);
+}
+
 struct service_table service_table_prepare(const struct config *config, const struct service *service,
 					   const struct standing *standings)
 {
@@ -23,6 +35,8 @@ struct service_table service_table_prepare(const struct config *config, const st
 					     backend->weight, backend->placement};
 		table.empty &= !members[i].weight;
 	}
+	if (standings && !service->scheduler->takes_points)
+		refine_weights(members, service, standings + service->first_backend);
 	return table;
 }
 

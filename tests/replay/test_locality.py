@@ -52,6 +52,13 @@ def test_zones_that_ail_alike_get_no_more_than_their_weight(halbach):
     assert set(table(halbach, zoned(EAST[1:] + WEST + NORTH))["slots"]) == {EAST[0]}
 
 
+def test_idle_backups_do_not_count_against_their_zone(halbach):
+    settings = zoned()
+    for backend in settings["services"]["web"]["backends"][2:10]:
+        backend["backup"] = True
+    assert set(table(halbach, settings)["slots"]) == set(EAST[:2])
+
+
 def test_a_change_in_another_zone_moves_nothing_and_more_spill_takes_back_none(halbach):
     assert table(halbach, zoned())["fingerprint"] == table(halbach, zoned(WEST[:2]))["fingerprint"]
     less, more = (table(halbach, zoned(EAST[:5], locality={"spill_below": f"{below}%"}))["slots"] for below in (60, 90))

@@ -2,6 +2,7 @@
 #include "control/config/canonical.h"
 #include "control/config/notation.h"
 #include "control/daemon/clock.h"
+#include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/load_answers.h"
@@ -43,6 +44,7 @@ json_t *describe_service(const struct view *view, const struct service *service,
 			  service->scheduler->name, "backends", states);
 	json_t *migration = describe_migration(view->orders->migrations, &view->situation, service);
 
+	add_service_health(answer, view, service);
 	if (migration)
 		json_object_set_new(answer, "migration", migration);
 	add_traffic(answer, report ? &sum : NULL);
@@ -62,6 +64,7 @@ static json_t *describe_backend(const struct view *view, const struct service *s
 				   view->situation.standings[place].weight, "reason", view->reasons[place],
 				   "drain_seconds", deadline == NEVER ? NULL : json_integer(seconds_until(deadline)));
 
+	add_backend_health(answer, view, service, backend);
 	add_traffic(answer, report ? &report->backends[place] : NULL);
 	add_backend_load(answer, service, backend, report);
 	if (word->gives_state || word->gives_weight)
