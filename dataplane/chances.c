@@ -18,7 +18,7 @@ static bool prepare_table(struct snapshot *snapshot, const struct contents *cont
 
 		numbers[i] = keeps ? snapshot->numbers[backend] : NO_NUMBER;
 	}
-	snapshot->chances.tables[place] = (struct earlier_table){table->slots, numbers, table->size};
+	snapshot->chances.tables[place] = (struct earlier_table){table->slots, numbers, table->size, sent->label};
 	return true;
 }
 
@@ -32,7 +32,10 @@ bool chances_prepare(struct snapshot *snapshot, const struct contents *contents,
 
 		if (service->forward != FORWARD_GUE)
 			continue;
-		chances->services[i] = (struct chance){chances->tables + run.first, run.count, service->gue_port == GLB_PORT};
+		chances->services[i] =
+			(struct chance){chances->tables + run.first, run.count,
+					service->second_chance && (run.count || load_is_watched(&service->load)),
+					service->gue_port == GLB_PORT};
 		chances->always_lists |= chances->services[i].always_lists;
 		for (uint32_t place = run.first; place < run.first + run.count; place++)
 			if (!prepare_table(snapshot, contents, service, place, failure))

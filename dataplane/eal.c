@@ -1,9 +1,9 @@
 #include "dataplane/eal.h"
 
+#include "dataplane/contract/buffers.h"
 #include "dataplane/contract/cores.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
@@ -49,28 +49,6 @@ void eal_unhush(struct failure *failure)
 	rte_openlog_stream(fopen("/dev/null", "we"));
 }
 
-static size_t free_hugepage_bytes(void)
-{
-	static const char folder[] = "/sys/kernel/mm/hugepages/hugepages-";
-	size_t bytes = 0;
-	glob_t files;
-
-	if (glob("/sys/kernel/mm/hugepages/hugepages-*kB/free_hugepages", 0, NULL, &files))
-		return 0;
-	for (size_t i = 0; i < files.gl_pathc; i++) {
-		FILE *file = fopen(files.gl_pathv[i], "re");
-		char count[32] = "0";
-
-		if (file && fgets(count, sizeof(count), file))
-			bytes += strtoul(count, NULL, 10) * strtoul(files.gl_pathv[i] + sizeof(folder) - 1, NULL, 10)
-				 << 10;
-		if (file)
-			fclose(file);
-	}
-	globfree(&files);
-	return bytes;
-}
-
 static bool has_argument(const struct node_setup *setup, const char *start)
 {
 	for (unsigned i = 0; i < setup->eal_count; i++)
@@ -110,51 +88,48 @@ static cpu_set_t add_cores(struct command_line *line, const struct node_setup *s
 }
 
 /* Returns the first PCI port, or NULL. Other ports are probed later, one at a time. */
-static const char *add_devices(struct command_line *line, const struct node_setup *setup)
+static const struct port_setup *add_devices(struct command_line *line, const struct node_setup *setup)
 {
-	const char *first = NULL;
+	const struct port_setup *first = NULL;
 
 	for (const struct port_setup *port = setup->ports; port < setup->ports + setup->port_count; port++) {
 		if (port->kind != PORT_PCI)
 			continue;
 		add(line, "-a");
 		add(line, port->name);
-		first = first ? first : port->name;
+		first = first ? first : port;
 	}
 	if (!first && !has_argument(setup, "-a") && !has_argument(setup, "--allow"))
 		add(line, "--no-pci");
 	return first;
 }
 
-static bool add_memory(struct command_line *line, const struct node_setup *setup, size_t bytes, const char *pci_port,
+static bool add_memory(struct command_line *line, const struct node_setup *setup, const struct port_setup *pci_port,
 		       struct failure *failure)
 {
-	const size_t available = free_hugepage_bytes(), megabytes = (bytes >> 20) + 1;
+	const size_t bytes = buffers_bytes(setup);
 
-	if (available >= bytes && !has_argument(setup, "--no-huge")) {
+	if (hugepages_suffice(bytes, failure) && !has_argument(setup, "--no-huge")) {
 		/* This needs no hugetlbfs mount, and leaves no file behind. */
 		add(line, "--in-memory");
 		add(line, "--single-file-segments");
 		return true;
 	}
 	if (pci_port && !has_argument(setup, "--no-huge"))
-		return failed(failure,
-			      "port %s needs %zu MB of hugepages, and %zu MB are free; reserve more with: "
-			      "sysctl vm.nr_hugepages=$(($(cat /proc/sys/vm/nr_hugepages) + %zu))",
-			      pci_port, megabytes, available >> 20, (megabytes - (available >> 20)) / 2 + 1);
-	snprintf(line->megabytes, sizeof(line->megabytes), "-m%zu", megabytes);
+		return failed_in_port(failure, pci_port);
+	snprintf(line->megabytes, sizeof(line->megabytes), "-m%zu", (bytes >> 20) + 1);
 	add(line, "--no-huge");
 	add(line, "--no-shconf");
 	add(line, line->megabytes);
 	return true;
 }
 
-bool eal_start(const struct node_setup *setup, size_t bytes, struct failure *failure)
+bool eal_start(const struct node_setup *setup, struct failure *failure)
 {
 	static struct command_line line = {2, {"halbach-dataplane", "--no-telemetry"}};
 	const cpu_set_t others = add_cores(&line, setup);
 
-	if (!add_memory(&line, setup, bytes, add_devices(&line, setup), failure))
+	if (!add_memory(&line, setup, add_devices(&line, setup), failure))
 		return false;
 	for (unsigned i = 0; i < setup->eal_count; i++)
 		add(&line, setup->eal[i]);

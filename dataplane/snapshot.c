@@ -32,6 +32,11 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 	snapshot->chances.services = carve(block, &used, contents->service_count, sizeof(struct chance));
 	snapshot->chances.tables = carve(block, &used, contents->earlier_table_count, sizeof(struct earlier_table));
 	snapshot->chances.numbers = carve(block, &used, contents->heir_count, sizeof(uint16_t));
+	snapshot->policies.of_service = carve(block, &used, contents->service_count, sizeof(struct policy));
+	snapshot->policies.dues = carve(block, &used, contents->backend_count, sizeof(struct due));
+	snapshot->policies.edges = carve(block, &used, contents->zone_edge_count, sizeof(filter_edge));
+	snapshot->policies.labels = carve(block, &used, contents->zone_edge_count, 1);
+	snapshot->policies.zone_slots = carve(block, &used, contents->zone_table_count, sizeof(uint16_t *));
 	snapshot->numbering = carve(block, &used, 1, sizeof(*snapshot->numbering));
 	snapshot->size = used;
 }
@@ -144,7 +149,7 @@ static bool fill_snapshot(struct snapshot *snapshot, const struct contents *cont
 	       take_tables(snapshot, contents, last, failure) && chances_prepare(snapshot, contents, failure) &&
 	       tunnels_prepare(snapshot, contents, machine, failure) &&
 	       quic_routes_build(&snapshot->quic, contents, snapshot->numbers, machine->worker_count, failure) &&
-	       prepare_services(snapshot, contents, failure);
+	       prepare_services(snapshot, contents, failure) && policies_prepare(snapshot, contents, failure);
 }
 
 struct snapshot *snapshot_build(const void *transaction, size_t size, const struct machine *machine,

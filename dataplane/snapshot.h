@@ -6,10 +6,12 @@
 
 #include "dataplane/chances.h"
 #include "dataplane/contract/filter.h"
+#include "dataplane/contract/flow.h"
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
 #include "dataplane/numbering.h"
+#include "dataplane/policies.h"
 #include "dataplane/quic_routes.h"
 
 enum { KEEPER_OF_CONNECTIONS = 1 << 14 };
@@ -50,6 +52,7 @@ struct snapshot {
 	bool screens, routes_quic; /* whether any service needs those stages */
 	filter_edge *edges;
 	struct quic_routes quic;
+	struct policies policies;
 	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. With KEEPER_OF_CONNECTIONS, UDP
 	 * may not. */
 	uint16_t keepers[NUMBER_LIMIT];
@@ -91,6 +94,38 @@ static inline uint16_t snapshot_number_in(const struct snapshot *snapshot, uint1
 {
 	return numbering_find(snapshot->numbering, snapshot->services[service].key,
 			      &snapshot->numbering->records[number].address);
+}
+
+/* Which of the service's tables locality gives this client. */
+static inline uint8_t snapshot_label(const struct snapshot *snapshot, uint16_t service, enum family family,
+				     const void *client)
+{
+	const struct policies *policies = &snapshot->policies;
+	const struct run run = policies->of_service[service].zones[family];
+	const struct filter_search search = {filter_edge_of(family, client), policies->edges, run.first, run.count};
+
+	return run.count ? policies->labels[filter_find(search)] : 0;
+}
+
+static inline const uint16_t *snapshot_slots(const struct snapshot *snapshot, uint16_t service, uint8_t label)
+{
+	return label ? snapshot->policies.of_service[service].zone_slots[label - 1] : snapshot->services[service].slots;
+}
+
+static inline const uint16_t *snapshot_slots_for(const struct snapshot *snapshot, uint16_t service, enum family family,
+						 const void *client)
+{
+	return snapshot_slots(snapshot, service, snapshot_label(snapshot, service, family, client));
+}
+
+/* The owner of the slot in which a flow falls, or NO_NUMBER. */
+static inline uint16_t snapshot_owner(const struct snapshot *snapshot, uint16_t service, const struct flow *flow)
+{
+	const struct snapshot_service *own = &snapshot->services[service];
+	const uint16_t *slots = snapshot_slots_for(snapshot, service, flow->source.family, flow->source.bytes);
+
+	return own->numbers[slots[slot_of_hash(flow_slot_hash(snapshot->seed, own->affinity, flow, NULL),
+					       own->table_size)]];
 }
 
 static inline struct filter_search snapshot_filter_search(const struct snapshot *snapshot,

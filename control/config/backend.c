@@ -58,6 +58,7 @@ static const struct key keys[] = {
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
 	{"backup", "whether it is used only while no other backend is up", read_boolean, FIELD(struct backend, backup),
 	 .preset = "false"},
+	{"zone", "where it is, for locality", read_name, FIELD(struct backend, zone)},
 	{"group", "the group that it is chosen within, under two-level", read_name,
 	 FIELD(struct backend, placement.group)},
 	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges,

@@ -50,6 +50,12 @@ struct standing {
 	uint16_t rounding; /* what that added, in WEIGHT_PARTS */
 };
 
+/* Its effective weight, exactly. */
+static inline uint64_t standing_parts(const struct standing *standing)
+{
+	return standing->weight * WEIGHT_PARTS - standing->rounding;
+}
+
 static inline bool is_draining(enum backend_state state, uint16_t weight)
 {
 	return state == BACKEND_DRAINING || (state == BACKEND_UP && !weight);

@@ -34,8 +34,9 @@ static uint32_t append(struct era *era, size_t *used, const void *bytes, size_t 
 	return offset;
 }
 
-static size_t lay_out_members(struct era *era, const struct service *service, const struct recipe *recipe)
+static size_t lay_out_members(struct era *era, const struct service_table *table)
 {
+	const struct recipe *recipe = &table->recipe;
 	size_t used = sizeof(*era) + recipe->member_count * sizeof(struct era_member);
 
 	for (uint32_t i = 0; i < recipe->member_count; i++) {
@@ -43,7 +44,8 @@ static size_t lay_out_members(struct era *era, const struct service *service, co
 		const struct placement *placement = &member->placement;
 		struct era_member unused, *kept = era ? &era->members[i] : &unused;
 
-		kept->address = service->backends[i].address;
+		kept->address = table->backends[i].address;
+		kept->in_zone = table->preference.divides && is_in_zone(&table->backends[i], table->preference.zone);
 		kept->configured_weight = member->configured_weight;
 		kept->weight = member->weight;
 		kept->position = placement->position;
@@ -60,9 +62,9 @@ const struct era *era_create(const struct config *config, const struct service *
 			     const struct service_table *table)
 {
 	const struct recipe *recipe = &table->recipe;
-	struct era *era = allocate(1, lay_out_members(NULL, service, recipe));
+	struct era *era = allocate(1, lay_out_members(NULL, table));
 
-	era->bytes = lay_out_members(era, service, recipe);
+	era->bytes = lay_out_members(era, table);
 	era->identity = era_identity(config, service, table);
 	era->basis = era_basis(config, service);
 	era->table_id = service_table_id(table);
@@ -70,6 +72,8 @@ const struct era *era_create(const struct config *config, const struct service *
 	era->size = recipe->size;
 	era->slack = recipe->slack;
 	era->points = recipe->points;
+	era->divides = table->preference.divides;
+	era->spill = era->divides ? table->preference.spill : 0;
 	era->member_count = recipe->member_count;
 	return era;
 }
@@ -109,45 +113,58 @@ static void *at(const struct era *era, uint32_t offset)
 	return offset ? (char *)era + offset : NULL;
 }
 
-struct service_table era_table(const struct era *era, uint64_t seed)
+void era_fill(const struct era *era, uint64_t seed, uint16_t *slots)
 {
+	static char zone[] = "preferred";
+	struct backend *backends = allocate(era->member_count, sizeof(*backends));
 	struct member *members = allocate(era->member_count, sizeof(*members));
 
 	for (uint32_t i = 0; i < era->member_count; i++) {
 		const struct era_member *kept = &era->members[i];
 
+		backends[i].zone = kept->in_zone ? zone : NULL;
 		members[i] = (struct member){
 			at(era, kept->name),
 			kept->weight,
 			kept->configured_weight,
 			{kept->position, at(era, kept->group), at(era, kept->ranges), kept->range_count}};
 	}
-	return (struct service_table){
-		{scheduler_of(era), seed, era->size, era->slack, members, era->member_count, era->points}};
+	service_table_write(&(struct service_table){{scheduler_of(era), seed, era->size, era->slack, members,
+						     era->member_count, era->points},
+						    .preference = {zone, .spill = era->spill, .divides = era->divides},
+						    .backends = backends},
+			    slots);
+	free(members);
+	free(backends);
 }
 
-static double total_weight(const struct era *era)
+/* The share of all flows that a unit of weight gets, outside the preferred zone and inside it. */
+static void find_units(const struct era *era, double units[2])
 {
-	uint64_t total = 0;
+	const double outside = era->divides ? (double)era->spill / HUNDRED_PERCENT : 1;
+	uint64_t totals[2] = {0};
 
 	for (uint32_t i = 0; i < era->member_count; i++)
-		total += era->members[i].weight;
-	return (double)total;
+		totals[era->members[i].in_zone] += era->members[i].weight;
+	units[false] = outside / (double)MAX(totals[false], 1);
+	units[true] = (1 - outside) / (double)MAX(totals[true], 1);
 }
 
 double era_distance(const struct era *a, const struct era *b)
 {
 	const struct era_member *left = a->members, *right = b->members;
-	const double left_total = total_weight(a), right_total = total_weight(b);
-	double common = 0;
+	double left_units[2], right_units[2], common = 0;
 
 	if (a->size != b->size || strcmp(a->scheduler, b->scheduler) != 0)
 		return 1;
+	find_units(a, left_units);
+	find_units(b, right_units);
 	while (left < a->members + a->member_count && right < b->members + b->member_count) {
 		const int order = strcmp((const char *)a + left->name, (const char *)b + right->name);
 
 		if (!order && !address_compare(&left->address, &right->address))
-			common += MIN(left->weight / left_total, right->weight / right_total);
+			common += MIN(left->weight * left_units[left->in_zone],
+				      right->weight * right_units[right->in_zone]);
 		left += order <= 0;
 		right += order >= 0;
 	}

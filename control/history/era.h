@@ -7,6 +7,7 @@
 
 struct era_member {
 	struct address address;
+	bool in_zone;
 	uint16_t configured_weight;
 	uint32_t weight;
 	uint32_t position;
@@ -22,6 +23,7 @@ struct era {
 	XXH128_hash_t table_id;
 	char scheduler[32];
 	uint32_t size, slack, points;
+	uint32_t divides, spill; /* as in struct preference */
 	uint32_t member_count;
 	struct era_member members[];
 };
@@ -37,8 +39,7 @@ const struct era *era_create(const struct config *config, const struct service *
 const struct era *era_copy(const char *bytes, size_t size);
 void era_release(const struct era *era);
 
-/* Not filled yet. It points into the era. */
-struct service_table era_table(const struct era *era, uint64_t seed);
+void era_fill(const struct era *era, uint64_t seed, uint16_t *slots);
 
 /* About what share of all flows the two send to different backends. */
 double era_distance(const struct era *a, const struct era *b);

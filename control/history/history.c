@@ -3,90 +3,89 @@
 #include "control/daemon/lineage.h"
 #include "control/daemon/orders.h"
 #include "control/memory.h"
+#include "dataplane/contract/tunnel.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-static bool has_second_chance(const struct service *service)
-{
-	bool takes_tcp = false;
-
-	for (uint32_t i = 0; i < service->listen_count; i++)
-		takes_tcp |=
-			service->listens[i].protocol == IPPROTO_TCP || service->listens[i].protocol == PROTOCOL_ANY;
-	return takes_tcp && service->second_chance && service->forward == FORWARD_GUE;
-}
-
-struct history *history_create(const struct config *config)
-{
-	struct history *history = allocate(1, sizeof(*history) + config->service_count * sizeof(struct tenures));
-
-	history->service_count = config->service_count;
-	return history;
-}
-
-void history_release(const struct history *history)
-{
-	struct history *last = shared_let_go(history);
-
-	for (uint32_t i = 0; last && i < last->service_count; i++) {
-		for (uint32_t j = 0; j < last->services[i].count; j++)
-			era_release(last->services[i].items[j].era);
-		free(last->services[i].items);
-	}
-	free(last);
-}
-
 /* It goes ahead of those that ended at the same time. */
-static void insert(struct tenures *tenures, struct tenure tenure)
+static void insert(struct line *line, struct tenure tenure)
 {
-	uint32_t place = tenures->count++;
+	uint32_t place = line->count++;
 
-	tenures->items = reallocate(tenures->items, tenures->count, sizeof(tenure));
-	for (; place && tenures->items[place - 1].ended <= tenure.ended; place--)
-		tenures->items[place] = tenures->items[place - 1];
-	tenures->items[place] = tenure;
+	line->tenures = reallocate(line->tenures, line->count, sizeof(tenure));
+	for (; place && line->tenures[place - 1].ended <= tenure.ended; place--)
+		line->tenures[place] = line->tenures[place - 1];
+	line->tenures[place] = tenure;
 }
 
-static struct tenure take_out(struct tenures *tenures, struct tenure *tenure)
+/* Takes the tenure of that era out of the line. It has no era if there is none. */
+static struct tenure take_out(struct line *line, uint64_t identity)
 {
-	const struct tenure taken = *tenure;
+	for (uint32_t i = 0; i < line->count; i++) {
+		const struct tenure tenure = line->tenures[i];
 
-	memmove(tenure, tenure + 1, (tenures->items + --tenures->count - tenure) * sizeof(*tenure));
-	return taken;
-}
-
-/* Notes that the service had the table of these standings for that time. Slots that are migrating count as moved: the
- * table that they come from is in the history too. */
-static void record(struct tenures *tenures, const struct config *config, const struct service *service,
-		   const struct standing *standings, struct tenure tenure)
-{
-	struct service_table table = service_table_prepare(config, service, standings);
-	const uint64_t identity = era_identity(config, service, &table);
-
-	for (uint32_t i = 0; i < tenures->count && !tenure.era; i++) {
-		if (tenures->items[i].era->identity != identity)
+		if (tenure.era->identity != identity)
 			continue;
-
-		const struct tenure known = take_out(tenures, &tenures->items[i]);
-
-		tenure = (struct tenure){known.era, tenure.ended ? MIN(known.began, tenure.began) : known.began,
-					 MAX(known.ended, tenure.ended)};
+		memmove(&line->tenures[i], &line->tenures[i + 1], (--line->count - i) * sizeof(tenure));
+		return tenure;
 	}
-	if (!tenure.era && !table.empty)
-		tenure.era = era_create(config, service, &table);
-	if (tenure.era)
-		insert(tenures, tenure);
+	return (struct tenure){0};
+}
+
+/* Notes that, for that time, the line had the situation's table for the zone. Slots that are migrating count as moved,
+ * as the table that they come from is in the line too. */
+static void record(struct line *line, const struct situation *situation, const struct service *service,
+		   const char *zone, struct tenure time)
+{
+	struct service_table table = service_table_for(situation, service, zone);
+
+	table.recipe.backlog = (struct backlog){0};
+
+	const struct tenure known = take_out(line, era_identity(situation->config, service, &table));
+
+	if (known.era && time.ended)
+		insert(line, (struct tenure){known.era, MIN(known.began, time.began), MAX(known.ended, time.ended)});
+	else if (known.era)
+		insert(line, known);
+	else if (!table.empty)
+		insert(line, (struct tenure){era_create(situation->config, service, &table), time.began, time.ended});
 	service_table_free(&table);
 }
 
-/* Copies those that are of use to the service as it is now. Any that is in force ends at `end`. */
-static void inherit(struct tenures *tenures, struct tenures last, uint64_t basis, int64_t end)
+/* The zones of the first backends that take flows, but for this balancer's, and no more than there are hops. */
+static void record_other_zones(struct line *line, const struct situation *situation, const struct service *service)
 {
-	tenures->items = allocate(last.count, sizeof(*tenures->items));
-	for (const struct tenure *tenure = last.items; tenure < last.items + last.count; tenure++)
+	const char *zones[1 + GUE_MOST_HOPS] = {situation->config->node.zone};
+	unsigned count = 1;
+
+	for (uint32_t i = 0; i < service->backend_count && count <= GUE_MOST_HOPS; i++) {
+		bool is_new = service->backends[i].zone && situation->standings[service->first_backend + i].weight;
+
+		for (unsigned j = 0; j < count; j++)
+			is_new &= !is_in_zone(&service->backends[i], zones[j]);
+		if (is_new)
+			zones[count++] = service->backends[i].zone;
+	}
+	while (--count)
+		record(line, situation, service, zones[count], (struct tenure){0});
+}
+
+/* Copies the tenures that are of use to the service as it is now. The one in force ends at `end`. */
+static void inherit(struct line *line, const struct history *last, uint32_t origin, const struct config *config,
+		    int64_t end)
+{
+	const uint64_t basis = era_basis(config, &config->services[line->service]);
+	const struct line *own = history_find_line(last, origin, line->audience);
+	/* The clients of a zone that is new were unlisted before. */
+	const struct line *source = own ? own : history_find_line(last, origin, UNLISTED_CLIENTS);
+
+	if (!source || line->audience == UNLISTED_CLIENTS_ELSEWHERE)
+		return;
+	line->tenures = allocate(source->count, sizeof(*line->tenures));
+	for (const struct tenure *tenure = source->tenures; tenure < source->tenures + source->count; tenure++)
 		if (tenure->era->basis == basis)
-			tenures->items[tenures->count++] =
+			line->tenures[line->count++] =
 				(struct tenure){shared_hold(tenure->era), tenure->began, MIN(tenure->ended, end)};
 }
 
@@ -95,17 +94,18 @@ const struct history *history_follow(const struct history *last, const struct co
 {
 	const struct config *config = situation->config;
 	struct history *history = history_create(config);
-	struct lineage lineage = lineage_trace(last ? before : NULL, config);
+	struct lineage lineage = lineage_trace(before, config);
 
-	for (uint32_t i = 0; i < config->service_count; i++) {
-		const struct service *service = &config->services[i];
+	for (struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+		const struct service *service = &config->services[line->service];
 
-		if (!has_second_chance(service))
-			continue;
-		if (last && lineage.services[i] != NO_ORIGIN)
-			inherit(&history->services[i], last->services[lineage.services[i]], era_basis(config, service),
-				now);
-		record(&history->services[i], config, service, situation->standings, (struct tenure){NULL, now, NEVER});
+		if (lineage.services[line->service] != NO_ORIGIN)
+			inherit(line, last, lineage.services[line->service], config, now);
+		if (line->audience == UNLISTED_CLIENTS_ELSEWHERE)
+			record_other_zones(line, situation, service);
+		else
+			record(line, situation, service, zone_of_label(config, service, line->label),
+			       (struct tenure){NULL, now, NEVER});
 	}
 	lineage_free(&lineage);
 	return history_finish(history, now);
@@ -132,21 +132,30 @@ static void weigh_past(const struct past *past, const struct service *service, b
 }
 
 static void record_past(struct history *history, const struct config *config, const struct past *past, bool undrained,
-			struct tenure tenure)
+			struct tenure time)
 {
 	struct lineage lineage = lineage_trace(past->config, config);
 	struct standing *standings = allocate(past->config->backend_count, sizeof(*standings));
+	const struct situation situation = {past->config, standings};
 
-	for (uint32_t i = 0; i < config->service_count; i++) {
-		if (lineage.services[i] == NO_ORIGIN || !has_second_chance(&config->services[i]))
+	for (struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+		const struct service *service = &config->services[line->service];
+		const uint32_t origin = lineage.services[line->service];
+		const struct service *earlier = origin == NO_ORIGIN ? NULL : &past->config->services[origin];
+
+		if (!earlier || line->audience == UNLISTED_CLIENTS_ELSEWHERE ||
+		    era_basis(past->config, earlier) != era_basis(config, service))
 			continue;
+		if (line->label == UNLISTED)
+			weigh_past(past, earlier, undrained, standings);
 
-		const struct service *earlier = &past->config->services[lineage.services[i]];
+		const uint8_t label =
+			line->label == UNLISTED
+				? UNLISTED
+				: locality_find_zone(&earlier->locality, zone_of_label(config, service, line->label));
 
-		if (era_basis(past->config, earlier) != era_basis(config, &config->services[i]))
-			continue;
-		weigh_past(past, earlier, undrained, standings);
-		record(&history->services[i], past->config, earlier, standings, tenure);
+		/* The zone is this balancer's, wherever the past comes from. */
+		record(line, &situation, earlier, zone_of_label(config, earlier, label), time);
 	}
 	free(standings);
 	lineage_free(&lineage);
@@ -157,8 +166,8 @@ const struct history *history_rebuild(const struct history *known, const struct 
 {
 	struct history *history = history_create(config);
 
-	for (uint32_t i = 0; known && i < config->service_count; i++)
-		inherit(&history->services[i], known->services[i], era_basis(config, &config->services[i]), NEVER);
+	for (uint32_t i = 0; known && i < history->line_count; i++)
+		inherit(&history->lines[i], known, history->lines[i].service, config, NEVER);
 	/* This table may never have been in force, so it ranks last. */
 	if (count)
 		record_past(history, config, &pasts[count - 1], true, (struct tenure){0});

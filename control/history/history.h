@@ -1,7 +1,7 @@
 /* The tables that each service has had, from which second chance takes a slot's earlier owners.
  *
  * A connection can outlive any time limit, so a table is forgotten only for want of room. A history belongs to one
- * configuration. It never changes, and is shared among threads; NULL is an empty one. The functions here are pure, and
+ * configuration. It never changes, and is shared among threads. The functions here are pure, and
  * times are in milliseconds. */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct word;
 
-/* Of one service; and how many it may keep however many other services have some. */
+/* Of one line; and how many it may keep even if many others have some. */
 enum { MOST_EARLIER_TABLES = 16, ASSURED_EARLIER_TABLES = 3 };
 
 /* When a table was in force. Both are 0 where that is not known. */
@@ -19,17 +19,28 @@ struct tenure {
 	int64_t ended; /* NEVER while it is in force */
 };
 
-/* The latest to end comes first, and no era comes twice. */
-struct tenures {
-	struct tenure *items;
+/* The tables that one kind of a service's clients has had. The latest to end comes first, and no era comes twice. */
+struct line {
+	uint32_t service;
+	uint8_t label;	   /* which locality gives those clients */
+	uint64_t audience; /* the hash of the name of their zone, or one of the two below */
+	struct tenure *tenures;
 	uint32_t count;
+};
+
+enum {
+	UNLISTED_CLIENTS,
+	/* The same, as balancers of other zones treat them now, under `prefer: local`. */
+	UNLISTED_CLIENTS_ELSEWHERE,
 };
 
 struct history {
 	struct shared shared;
 	uint64_t digest; /* of the eras and their order */
-	uint32_t service_count;
-	struct tenures services[];
+	/* By service and then by label. A service that can have no second chance has none. */
+	struct line *lines;
+	uint32_t line_count;
+	uint32_t first_lines[]; /* of each service, and then line_count */
 };
 
 /* The history once the situation is in force. last belongs to the configuration `before`. */
@@ -54,16 +65,23 @@ const struct history *history_begin(const struct situation *situation);
 
 void history_release(const struct history *history);
 
-/* For one that is being made. history_finish() trims it to the limits. */
+/* With empty lines, for whoever makes one. */
 struct history *history_create(const struct config *config);
+
+/* NULL if the service has no such line. */
+struct line *history_find_line(const struct history *history, uint32_t service, uint64_t audience);
+
+/* Trims a history that is being made to the limits, and sets its digest. */
 const struct history *history_finish(struct history *history, int64_t now);
 
-/* The service's tables that are no longer in force. */
-static inline struct tenures earlier_tenures(const struct history *history, uint32_t service)
+/* The line without the table that is in force. */
+static inline struct line earlier_part(const struct line *line)
 {
-	struct tenures tenures = history ? history->services[service] : (struct tenures){0};
+	struct line earlier = *line;
 
-	for (; tenures.count && tenures.items->ended == NEVER; tenures.count--)
-		tenures.items++;
-	return tenures;
+	if (earlier.count && earlier.tenures->ended == NEVER) {
+		earlier.tenures++;
+		earlier.count--;
+	}
+	return earlier;
 }

@@ -18,6 +18,7 @@ enum { HISTORY_VERSION = 1, MAX_HISTORY_BYTES = 1 << 30 };
 /* The file is a list of these, each followed by its service's name, a NUL and its era; and then a checksum of it all,
  * seeded with the version. */
 struct stored_tenure {
+	uint64_t audience;
 	int64_t began, ended;
 };
 
@@ -34,15 +35,16 @@ static void read_tenures(struct history *history, const struct config *config, c
 			return;
 		memcpy(&stored, next, sizeof(stored));
 		next = bytes + era->bytes;
-		if (!service) {
+
+		struct line *line =
+			service ? history_find_line(history, service - config->services, stored.audience) : NULL;
+
+		if (!line) {
 			era_release(era);
 			continue;
 		}
-
-		struct tenures *tenures = &history->services[service - config->services];
-
-		tenures->items = array_grow(tenures->items, tenures->count, sizeof(*tenures->items));
-		tenures->items[tenures->count++] = (struct tenure){era, stored.began, stored.ended};
+		line->tenures = array_grow(line->tenures, line->count, sizeof(*line->tenures));
+		line->tenures[line->count++] = (struct tenure){era, stored.began, stored.ended};
 	}
 }
 
@@ -77,13 +79,13 @@ static bool write_and_close(FILE *file, const struct history *history, const str
 
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	XXH3_64bits_reset_withSeed(&sum, HISTORY_VERSION);
-	for (uint32_t i = 0; i < history->service_count; i++) {
-		for (uint32_t j = 0; j < history->services[i].count; j++) {
-			const struct tenure *tenure = &history->services[i].items[j];
+	for (const struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+		const char *name = config->services[line->service].name;
 
-			put(file, &sum, &(struct stored_tenure){tenure->began, tenure->ended},
+		for (const struct tenure *tenure = line->tenures; tenure < line->tenures + line->count; tenure++) {
+			put(file, &sum, &(struct stored_tenure){line->audience, tenure->began, tenure->ended},
 			    sizeof(struct stored_tenure));
-			put(file, &sum, config->services[i].name, strlen(config->services[i].name) + 1);
+			put(file, &sum, name, strlen(name) + 1);
 			/* Not the count of holders, which other threads change. */
 			put(file, &sum, &(struct shared){0}, sizeof(struct shared));
 			put(file, &sum, &tenure->era->shared + 1, tenure->era->bytes - sizeof(struct shared));

@@ -6,6 +6,7 @@
 #include "control/memory.h"
 #include "control/snapshot/earlier.h"
 #include "control/snapshot/listen_index.h"
+#include "control/snapshot/load_answers.h"
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
 
@@ -61,8 +62,9 @@ const struct backend *require_backend(const struct service *service, const char 
 
 static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
 {
-	struct service_table table = service_table_in(situation, service);
+	struct service_table table = service_table_for(situation, service, NULL);
 	const uint64_t settings[] = {service_table_id(&table).low64,
+				     load_fingerprint(service),
 				     service->forward,
 				     service->gue_port,
 				     service->affinity,
@@ -137,22 +139,6 @@ static enum affinity affinity_of(const struct service *service, const struct flo
 	return service->affinity == AFFINITY_ROCE && !is_roce ? AFFINITY_FLOW : service->affinity;
 }
 
-json_t *answer_hops(const struct situation *situation, const struct service *service, const struct flow *flow,
-		    const struct backend *first, const struct backend *owner)
-{
-	if (flow->protocol != IPPROTO_TCP)
-		return NULL;
-
-	const struct itinerary itinerary = earlier_itinerary(
-		situation, service, first - service->backends, owner ? owner - service->backends : NO_HEIR,
-		flow_slot_hash(situation->config->seed, service->affinity, flow, NULL));
-	json_t *hops = itinerary.hop_count ? json_array() : NULL;
-
-	for (unsigned i = 1; i <= itinerary.hop_count; i++)
-		json_array_append_new(hops, json_string(service->backends[itinerary.backends[i]].name));
-	return hops;
-}
-
 json_t *answer_lookup(const struct situation *situation, const struct flow *flow, int32_t queue_pair)
 {
 	const struct config *config = situation->config;
@@ -165,12 +151,13 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 
 	const struct service *service = &config->services[match.service];
 
-	if (filter_keeps_out(&service->filter, &flow->source))
+	if (filter_label(&service->filter, &flow->source) == DENIED)
 		return nowhere(service->name, VERDICT_DENIED);
 
 	const enum affinity affinity = affinity_of(service, flow, queue_pair);
 	const uint8_t queue_pair_bytes[QUEUE_PAIR_SIZE] = {queue_pair >> 16, queue_pair >> 8, queue_pair};
-	struct service_table table = service_table_in(situation, service);
+	const uint8_t label = filter_label(&service->locality.clients, &flow->source);
+	struct service_table table = service_table_for(situation, service, zone_of_label(config, service, label));
 	const uint64_t hash = flow_slot_hash(config->seed, affinity, flow, queue_pair_bytes);
 	const uint32_t slot = slot_of_hash(hash, service->table_size);
 
@@ -179,11 +166,18 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 	service_table_free(&table);
 	if (!backend)
 		return nowhere(service->name, VERDICT_NO_BACKEND);
-	return json_pack("{ss ss ss si si so ss ss ss ss so*}", "service", service->name, "backend", backend->name,
-			 "address", address_text(&backend->address).text, "slot", slot, "size", service->table_size,
-			 "hash", json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
-			 forward_name(service->forward), "affinity", affinity_name(service->affinity), "hashed",
-			 affinity_name(affinity), "hops", answer_hops(situation, service, flow, backend, backend));
+
+	json_t *answer =
+		json_pack("{ss ss ss si si so ss ss ss ss ss* so*}", "service", service->name, "backend", backend->name,
+			  "address", address_text(&backend->address).text, "slot", slot, "size", service->table_size,
+			  "hash", json_hexadecimal(hash), "scheduler", service->scheduler->name, "forward",
+			  forward_name(service->forward), "affinity", affinity_name(service->affinity), "hashed",
+			  affinity_name(affinity), "zone", backend->zone, "depends_on_load",
+			  load_is_watched(&service->load) ? json_true() : NULL);
+
+	add_preference(answer, &table.preference);
+	add_hops(answer, situation, service, flow, backend);
+	return answer;
 }
 
 static json_t *name_slots(const struct service_table *table)
@@ -200,9 +194,10 @@ static json_t *name_slots(const struct service_table *table)
 	return slots;
 }
 
-json_t *answer_table(const struct situation *situation, const struct service *service, bool slots)
+json_t *answer_table(const struct situation *situation, const struct service *service, const char *zone, bool slots)
 {
-	struct service_table table = service_table_in(situation, service);
+	struct service_table table =
+		zone ? service_table_for(situation, service, zone) : service_table_in(situation, service);
 	uint32_t *counts = allocate(service->backend_count, sizeof(*counts));
 	json_t *backends = json_object();
 
@@ -211,13 +206,15 @@ json_t *answer_table(const struct situation *situation, const struct service *se
 		table_count_slots(&table.recipe, table.slots, counts);
 	for (uint32_t i = 0; i < service->backend_count; i++)
 		json_object_set_new(backends, service->backends[i].name,
-				    json_pack("{si ss si}", "slots", counts[i], "address",
-					      address_text(&service->backends[i].address).text, "effective_weight",
+				    json_pack("{si ss* ss si}", "slots", counts[i], "zone", service->backends[i].zone,
+					      "address", address_text(&service->backends[i].address).text,
+					      "effective_weight",
 					      situation->standings[service->first_backend + i].weight));
 	json_t *answer = json_pack("{ss si so so so*}", "scheduler", service->scheduler->name, "size",
 				   service->table_size, "fingerprint",
 				   json_hexadecimal(table.empty ? 0 : table_fingerprint(&table.recipe, table.slots)),
 				   "backends", backends, "slots", slots ? name_slots(&table) : NULL);
+	add_preference(answer, &table.preference);
 	free(counts);
 	service_table_free(&table);
 	return answer;

@@ -13,7 +13,8 @@ struct need {
 	XXH128_hash_t id;
 	struct service_table table;
 	uint32_t service;
-	/* Only for an earlier table, which is nearly always held, so that it needs no recipe. */
+	uint8_t label; /* of the clients that it is for */
+	/* Only for an earlier table, of which `table` has nothing but the size. */
 	const struct era *era;
 	uint32_t earlier_place;
 };
@@ -35,14 +36,16 @@ static struct part reserve(struct draft *draft, size_t count, size_t size)
 	return part;
 }
 
-static void list_earlier_needs(struct draft *draft, const struct situation *situation)
+static void list_earlier_needs(struct draft *draft, const struct history *history)
 {
-	draft->needs =
-		reallocate(draft->needs, draft->need_count + earlier_count(situation).tables, sizeof(*draft->needs));
-	for (uint32_t i = 0, place = 0; i < situation->config->service_count; i++) {
-		const struct tenures earlier = earlier_tenures(situation->history, i);
+	uint32_t place = 0;
 
-		for (const struct tenure *tenure = earlier.items; tenure < earlier.items + earlier.count; tenure++)
+	draft->needs =
+		reallocate(draft->needs, draft->need_count + earlier_count(history).tables, sizeof(*draft->needs));
+	for (uint32_t i = 0; history && i < history->line_count; i++) {
+		const struct line earlier = earlier_part(&history->lines[i]);
+
+		for (const struct tenure *tenure = earlier.tenures; tenure < earlier.tenures + earlier.count; tenure++)
 			draft->needs[draft->need_count++] = (struct need){tenure->era->table_id,
 									  {.recipe.size = tenure->era->size},
 									  .era = tenure->era,
@@ -54,16 +57,20 @@ static void list_needs(struct draft *draft, const struct situation *situation)
 {
 	const struct config *config = situation->config;
 
-	draft->needs = allocate(config->service_count, sizeof(*draft->needs));
+	draft->needs = allocate(config->service_count + extras_count_zones(config), sizeof(*draft->needs));
 	for (uint32_t i = 0; i < config->service_count; i++) {
-		struct service_table table = service_table_in(situation, &config->services[i]);
+		const struct service *service = &config->services[i];
+		const uint32_t count =
+			service_forwards(service, situation->standings) ? 1 + service->locality.zone_count : 0;
 
-		if (table.empty)
-			service_table_free(&table);
-		else
-			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i};
+		for (uint32_t label = UNLISTED; label < count; label++) {
+			const struct service_table table =
+				service_table_for(situation, service, zone_of_label(config, service, label));
+
+			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i, label};
+		}
 	}
-	list_earlier_needs(draft, situation);
+	list_earlier_needs(draft, situation->history);
 	qsort(draft->needs, draft->need_count, sizeof(*draft->needs), XXH128_cmp);
 }
 
@@ -103,6 +110,8 @@ static void write_services(char *file, const struct transaction *head, const str
 			.timeouts = service->timeouts,
 			.forward = service->forward,
 			.affinity = service->affinity,
+			.second_chance = service->second_chance,
+			.load = service->load,
 		};
 		for (uint32_t j = 0; j < service->backend_count; j++) {
 			const struct standing *standing = &situation->standings[service->first_backend + j];
@@ -110,28 +119,38 @@ static void write_services(char *file, const struct transaction *head, const str
 			*backends++ = (struct transaction_backend){service->backends[j].address, standing->keeps,
 								   standing->way};
 		}
+		if (load_is_watched(&service->load))
+			locality_share_out(situation, service, backends - service->backend_count);
 	}
+}
+
+static void fill(const struct need *need, uint64_t seed, uint16_t *slots)
+{
+	if (need->era)
+		era_fill(need->era, seed, slots);
+	else
+		service_table_write(&need->table, slots);
 }
 
 static void write_tables(char *file, const struct draft *draft)
 {
 	struct transaction_service *services = (void *)(file + draft->head.services.offset);
+	uint16_t *zone_tables = (void *)(file + draft->head.zone_tables.offset);
 	struct transaction_earlier_table *earlier_tables = (void *)(file + draft->head.earlier_tables.offset);
 	size_t count = 0;
 
 	memcpy(file + draft->head.tables.offset, draft->tables, draft->head.tables.size);
-	for (struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
-		const struct recipe *recipe = &need->table.recipe;
+	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
+		struct transaction_service *service = &services[need->service];
 
-		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size) {
-			if (need->era)
-				need->table = era_table(need->era, draft->head.seed);
-			recipe->scheduler->fill(recipe, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
-		}
+		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size)
+			fill(need, draft->head.seed, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
 		if (need->era)
 			earlier_tables[need->earlier_place].table = count - 1;
+		else if (need->label == UNLISTED)
+			service->table = count - 1;
 		else
-			services[need->service].table = count - 1;
+			zone_tables[service->zone_tables.first + need->label - 1] = count - 1;
 	}
 }
 
@@ -174,7 +193,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	struct listen_index *listens = listen_index_build(config, situation->own, situation->own_count);
 	struct draft draft = {.head = {situation->generation, situation->digest, config->seed}};
 	struct extras extras = extras_plan(config);
-	const struct earlier_counts earlier = earlier_count(situation);
+	const struct earlier_counts earlier = earlier_count(situation->history);
 
 	reserve(&draft, 1, sizeof(draft.head));
 	list_needs(&draft, situation);
@@ -189,6 +208,9 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	draft.head.edges = reserve(&draft, extras.edge_count, sizeof(filter_edge));
 	draft.head.quic_configs = reserve(&draft, extras.quic_config_count, sizeof(struct quic_config));
 	draft.head.server_ids = reserve(&draft, extras.server_id_count, sizeof(struct transaction_server_id));
+	draft.head.zone_edges = reserve(&draft, extras.zone_edge_count, sizeof(filter_edge));
+	draft.head.zone_labels = reserve(&draft, extras.zone_edge_count, 1);
+	draft.head.zone_tables = reserve(&draft, extras_count_zones(config), sizeof(uint16_t));
 
 	const bool made = parcel_create(parcel, draft.size, failure);
 	if (made) {
@@ -198,9 +220,9 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		memcpy(file + draft.head.ways.offset, situation->ways, draft.head.ways.size);
 		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
 		write_services(file, &draft.head, situation);
+		extras_write(file, &draft.head, config, &extras);
 		earlier_write(file, &draft.head, situation);
 		write_tables(file, &draft);
-		extras_write(file, &draft.head, config, &extras);
 		*next = list_holdings(&draft);
 	}
 	draft_free(&draft);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dataplane/path/fragments.h"
+#include "dataplane/path/load.h"
 #include "dataplane/path/replies.h"
 #include "dataplane/path/vacancy.h"
 
@@ -29,13 +30,13 @@ struct burst {
 		uint64_t hash; /* that picks an error's slot; or a fragment's key */
 		struct fragment fragment;
 		unsigned place;
+		uint8_t label; /* of an error's client */
 	} followers[BURST_SIZE];
 	/* Those that need hops. */
 	unsigned guess_count;
 	struct guess {
 		struct packet *packet;
-		uint64_t quoted_hash; /* that picks an error's slot */
-		uint16_t owner;	      /* of its slot now */
+		const struct follower *error; /* only if it is one */
 	} guesses[BURST_SIZE];
 };
 
@@ -69,6 +70,8 @@ struct worker {
 	struct burst burst;
 	struct counters counters;
 	struct fragments fragments;
+	const struct load_flags *load_flags;
+	struct openings openings;
 };
 
 static inline const struct ranking *worker_ranking(struct worker *worker)

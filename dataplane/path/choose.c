@@ -25,8 +25,7 @@ static bool adopt(struct entry entry, const struct packet *packet, const struct 
 
 /* Finds the flow's entry, if it has one, and says whether the packet follows it. */
 HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets buckets, struct burst *burst,
-				       struct packet *packet, uint16_t owner, const struct snapshot *snapshot,
-				       uint32_t now)
+				       struct packet *packet, const struct snapshot *snapshot, uint32_t now)
 {
 	for (unsigned lanes = buckets_match(buckets, packet->hash); unlikely(lanes); lanes &= lanes - 1) {
 		const struct entry found = buckets_entry(buckets, __builtin_ctz(lanes));
@@ -39,7 +38,7 @@ HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets bucke
 		if (!may_stay(*number, packet, snapshot))
 			return CHOICE_MOVED;
 		if (state_is_guess(entry_state(found)))
-			return follow_guess(found, burst, packet, owner, snapshot, now);
+			return follow_guess(found, burst, packet, snapshot, now);
 		return follow_entry(found, packet, snapshot, now);
 	}
 	return CHOICE_NEW;
@@ -80,7 +79,7 @@ HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snaps
 	const uint16_t by_table = undecided->numbers[*undecided->slot];
 	struct entry entry = {0};
 	enum choice choice = likely(packet->match.timeout)
-				     ? consult_entries(&entry, buckets, &worker->burst, packet, by_table, snapshot, now)
+				     ? consult_entries(&entry, buckets, &worker->burst, packet, snapshot, now)
 				     : CHOICE_UNTRACKED;
 
 	if (choice == CHOICE_TRACKED)
@@ -92,7 +91,7 @@ HOT_INLINE uint16_t choose(const struct undecided *undecided, const struct snaps
 	/* The flow goes on probation, in the entry that it had or else in a new one. */
 	const enum flow_state kind = kind_of_newcomer(packet);
 	if (kind == FLOW_STREAM && needs_hops(packet, snapshot))
-		note_guess(&worker->burst, packet, by_table);
+		note_guess(&worker->burst, packet);
 	if (likely(choice == CHOICE_NEW))
 		entry = find_vacancy(buckets, packet->hash, kind, ranking);
 	if (likely(entry.bucket)) {

@@ -1,5 +1,6 @@
 #include "dataplane/path/hops.h"
 
+#include "dataplane/contract/diversion.h"
 #include "dataplane/contract/hops.h"
 #include "dataplane/path/slot.h"
 
@@ -21,15 +22,29 @@ static inline void offer(struct itinerary *itinerary, uint16_t number, const str
 static struct itinerary plan_itinerary(const struct guess *guess, const struct snapshot *snapshot)
 {
 	const struct packet *packet = guess->packet;
-	const struct chance *chance = &snapshot->chances.services[packet->match.service];
-	const uint64_t hash = packet->notes.kind == PACKET_ICMP_ERROR
-				      ? guess->quoted_hash
-				      : slot_hash(packet, &snapshot->services[packet->match.service], snapshot);
+	const uint16_t place = packet->match.service;
+	const struct snapshot_service *service = &snapshot->services[place];
+	const bool is_error = packet->notes.kind == PACKET_ICMP_ERROR;
+	const uint64_t hash = is_error ? guess->error->hash : slot_hash(packet, service, snapshot);
+	const uint8_t label = is_error ? guess->error->label
+				       : snapshot_label(snapshot, place, packet->notes.family,
+							ip_addresses(packet->ip, packet->notes.family));
+	const uint16_t *slots = snapshot_slots(snapshot, place, label);
+	const uint32_t slot = slot_of_hash(hash, service->table_size);
+	const struct chance *chance = &snapshot->chances.services[place];
 	struct itinerary itinerary = {{packet->number}};
+	uint32_t diversions[LIKELIEST_DIVERSIONS];
 
-	offer(&itinerary, guess->owner, snapshot);
-	for (const struct earlier_table *table = chance->tables; table < chance->tables + chance->table_count; table++)
+	offer(&itinerary, service->numbers[slots[slot]], snapshot);
+	for (const struct earlier_table *table = chance_first_table(chance, label);
+	     table < chance->tables + chance->table_count && table->label == label; table++)
 		offer(&itinerary, table->numbers[table->slots[slot_of_hash(hash, table->size)]], snapshot);
+
+	const unsigned count = list_diversions(&snapshot->policies.of_service[place].load, slots, service->table_size,
+					       slot, packet->hash, diversions);
+
+	for (unsigned i = 0; i < count; i++)
+		offer(&itinerary, service->numbers[slots[diversions[i]]], snapshot);
 	return itinerary;
 }
 

@@ -9,21 +9,20 @@
 /* For a packet whose flow has no entry that a SYN made. */
 HOT_INLINE bool needs_hops(const struct packet *packet, const struct snapshot *snapshot)
 {
-	return snapshot->chances.services[packet->match.service].table_count && packet->protocol == IPPROTO_TCP &&
+	return snapshot->chances.services[packet->match.service].has_hops && packet->protocol == IPPROTO_TCP &&
 	       !(packet->tcp_flags & TH_SYN);
 }
 
-HOT_INLINE struct guess *note_guess(struct burst *burst, struct packet *packet, uint16_t owner)
+HOT_INLINE struct guess *note_guess(struct burst *burst, struct packet *packet)
 {
 	struct guess *guess = &burst->guesses[burst->guess_count++];
 
 	guess->packet = packet;
-	guess->owner = owner;
 	return guess;
 }
 
 /* As follow_entry(), for an entry that no SYN made. It stays marked as a guess for as long as it needs hops. */
-HOT_INLINE enum choice follow_guess(struct entry entry, struct burst *burst, struct packet *packet, uint16_t owner,
+HOT_INLINE enum choice follow_guess(struct entry entry, struct burst *burst, struct packet *packet,
 				    const struct snapshot *snapshot, uint32_t now)
 {
 	const enum choice choice = follow_entry(entry, packet, snapshot, now);
@@ -32,7 +31,7 @@ HOT_INLINE enum choice follow_guess(struct entry entry, struct burst *burst, str
 		return choice;
 	if (entry_state(entry) >= FLOW_ESTABLISHED)
 		entry_set(entry, packet->hash, entry_state(entry) | FLOW_GUESSED, entry.bucket->stamps[entry.lane]);
-	note_guess(burst, packet, owner);
+	note_guess(burst, packet);
 	return choice;
 }
 

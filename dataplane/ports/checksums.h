@@ -5,5 +5,5 @@
 #include <rte_mbuf.h>
 
 /* An unfinished checksum is the sum of the pseudo-header alone. A right one that happens to equal it comes out the
- * same. */
-void finish_checksum(struct rte_mbuf *mbuf);
+ * same. Returns whether it had that sum. */
+bool finish_checksum(struct rte_mbuf *mbuf);

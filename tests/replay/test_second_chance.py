@@ -204,3 +204,34 @@ def test_the_trace_names_the_hops(halbach):
                         "--change", f"2s={paths[2]}").stdout.splitlines()
     assert lines[0].endswith("web a: new flow, by the table")
     assert lines[1].endswith("web c: new flow, by the table; hops b, a")
+
+
+def zoned(addresses, node=None, **locality):
+    """The backends are in the east and the west by turns."""
+    return web([{"address": address, "zone": ("east", "west")[number % 2]} for number, address in enumerate(addresses)],
+               node, locality=locality)
+
+
+def test_clients_of_each_zone_get_the_earlier_owners_of_their_own_tables(halbach):
+    clients = {"198.51.100.0/26": "east", "198.51.100.64/26": "west"}
+    phases = [web(pool(4)), zoned(pool(4), clients=clients), zoned(pool(6), clients=clients)]
+    assert met_after(halbach, phases) == owners(halbach, phases)
+
+
+def test_a_flow_from_a_balancer_of_another_zone_is_found(halbach):
+    west, east = (zoned(pool(6), {"zone": zone}, prefer="local") for zone in ("west", "east"))
+    assert met_after(halbach, [east]) == owners(halbach, [west, east])
+
+
+@pytest.mark.parametrize("rule", [{"max_load": "125%"}, {"hot_split": {"above": "200%", "ways": 4}}])
+def test_a_flow_that_was_sent_off_its_slot_is_found(halbach, rule):
+    settings = web(pool(20), affinity="source", **rule)
+    sent = [Flow(source_port=port) for port in range(1024, 2024)]
+    opened = halbach.replay(settings, spread(frames(sent, SYN) + frames(flows(250), SYN), duration=5)).backends()
+    seen = met_after(halbach, [settings], sent)
+    diverted = [(backend, each) for backend, each in zip(opened, seen) if backend != each[0]]
+    # max_load may have passed over more backends than a list has room for.
+    least = 1 if "hot_split" in rule else 0.6
+    assert len(diverted) > 500 and sum(backend in each for backend, each in diverted) >= least * len(diverted)
+    path = halbach.write_configuration(settings)
+    assert halbach.json("lookup", "-c", path, *sent[-1].words()).get("hops", []) == seen[-1][1:]

@@ -50,16 +50,19 @@ static bool make_device(struct beacon *beacon, struct failure *failure)
 							  : "run: modprobe tun");
 }
 
-bool beacon_open(struct beacon *beacon, struct node_setup *setup, struct failure *failure)
+bool beacon_watch(struct beacon *beacon, struct node_setup *setup, struct failure *failure)
 {
-	if (!parcel_create(&beacon->pulses, MAX_WORKERS * sizeof(struct pulse), failure) ||
-	    !make_device(beacon, failure))
+	if (!parcel_create(&beacon->pulses, MAX_WORKERS * sizeof(struct pulse), failure))
 		return false;
 	setup->pulses = beacon->pulses.file;
 	beacon->worker_count = setup->worker_count;
-	beacon->open = true;
 	beacon_note_death(beacon);
 	return true;
+}
+
+bool beacon_open(struct beacon *beacon, struct failure *failure)
+{
+	return beacon->open = make_device(beacon, failure);
 }
 
 static void set_lit(struct beacon *beacon, bool lit)
@@ -75,15 +78,13 @@ static uint64_t laps_of(const struct beacon *beacon, unsigned worker)
 	return __atomic_load_n(&((const struct pulse *)beacon->pulses.bytes)[worker].laps, __ATOMIC_RELAXED);
 }
 
-void beacon_tick(struct beacon *beacon)
+bool beacon_tick(struct beacon *beacon)
 {
 	struct failure failure;
 	bool alive = true;
 
-	if (!beacon->open)
-		return;
 	/* Someone has deleted it. */
-	if (ioctl(beacon->device, TUNGETIFF, &(struct ifreq){0}) < 0) {
+	if (beacon->open && ioctl(beacon->device, TUNGETIFF, &(struct ifreq){0}) < 0) {
 		close(beacon->device);
 		make_device(beacon, &failure);
 	}
@@ -96,7 +97,8 @@ void beacon_tick(struct beacon *beacon)
 	}
 	if (beacon->lit && !alive)
 		warnx("a worker of the data plane hangs; the routes are withdrawn until it goes on");
-	set_lit(beacon, alive);
+	set_lit(beacon, alive && beacon->open);
+	return alive;
 }
 
 void beacon_note_death(struct beacon *beacon)
