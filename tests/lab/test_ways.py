@@ -83,13 +83,15 @@ def test_gateway_mac_stands_in_for_a_route(make_served_lab):
     assert echo_once(lab) == "backend-1"
 
 
-def test_a_packet_over_the_routes_mtu_is_not_sent(make_served_lab):
+def test_a_packet_over_the_routes_mtu_is_answered_with_the_mtu(make_served_lab):
     lab = make_served_lab(backends=1)
     lab.balancers[0].ip(f"route add {lab.backends[0].address[4]} dev eth0 mtu 1000")
     balancer = Balancer(lab, forward="ipip").start()
     with lab.client.connect(lab.service[4], 7, socket.SOCK_DGRAM) as flow:
         fits = bytes(1000 - 20 - 20 - 8)
         flow.send(fits + b"x")
+        with pytest.raises(OSError, match="Message too long"):
+            flow.recv(2000)
         flow.send(fits)
         assert flow.recv(2000) == b"backend-1 " + fits
-    assert balancer.json("drops")["too_big"] == 1
+    assert balancer.status()["replied"] == 1
