@@ -41,10 +41,22 @@ stored = declare_dependency(
     dependencies: snapshot),
   dependencies: [snapshot, maths])
 
-control_needs = [stored, network, threads, dependency('libevent_pthreads')]
+health_needs = [snapshot, netlink, event, dependency('libcurl')]
+health = declare_dependency(
+  link_with: static_library('health',
+    'health/agent.c', 'health/health_file.c', 'health/monitor.c', 'health/one_off.c', 'health/rules.c',
+    'health/target.c', 'health/target_list.c', 'health/timer_wheel.c',
+    'health/probes/agent.c', 'health/probes/dns.c', 'health/probes/http.c', 'health/probes/icmp.c',
+    'health/probes/probe.c', 'health/probes/sockets.c', 'health/probes/tcp.c', 'health/probes/udp.c',
+    'health/tunnel/namespace.c', 'health/tunnel/relay.c', 'health/tunnel/replies.c', 'health/tunnel/source_ports.c',
+    dependencies: health_needs),
+  dependencies: health_needs)
+
+control_needs = [stored, network, health, threads, dependency('libevent_pthreads')]
 control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
+  'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 

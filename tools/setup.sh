@@ -11,10 +11,10 @@ prefix=$PWD/build/prefix
 declare -rA packages=(
 	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libssl-dev
-		libxxhash-dev libyaml-dev'
+		libcurl4-openssl-dev libxxhash-dev libyaml-dev'
 	[test]='bash-completion man-db python3-jsonschema systemd zsh
 		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
-		curl ethtool iperf3 iproute2 iputils-ping procps util-linux
+		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
 		bird2 etcd-server keepalived'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
