@@ -14,17 +14,24 @@ HOT_INLINE void stop_packet(struct packet *packet, unsigned verdict)
 	packet->bucket = &empty_bucket;
 }
 
-/* Whether the frame was sent to a multicast or broadcast address, as one to a subnet's broadcast address is. */
-HOT_INLINE bool frame_is_for_group(const uint8_t *frame)
+/* Whether it is for the broadcast address of its sender's subnet. A broadcast MAC address alone does not say so:
+ * packets that were made by a script often have one. */
+HOT_INLINE bool is_subnet_broadcast(const uint8_t *frame, const uint8_t *ip, enum family family)
 {
-	return frame[0] & 1;
+	if (likely(!(frame[0] & 1)) || family != IPV4)
+		return false;
+	const unaligned_uint32_t *addresses = (const unaligned_uint32_t *)ip_addresses(ip, IPV4);
+	const uint32_t source = ntohl(addresses[0]), destination = ntohl(addresses[1]);
+	const uint32_t last_ones = destination & ~(destination + 1);
+
+	return (source | last_ones) == destination;
 }
 
-static inline bool is_for_a_service_address(const uint8_t *frame, enum family family, const uint8_t *destination,
+static inline bool is_for_a_service_address(const uint8_t *frame, const uint8_t *ip, enum family family,
 					    const struct listen_index *listens)
 {
-	return !frame_is_for_group(frame) &&
-	       listen_match_by_prefix(listens, family, destination, 0).service != SERVICE_NOT_OURS;
+	return !is_subnet_broadcast(frame, ip, family) &&
+	       listen_match_by_prefix(listens, family, ip_destination(ip, family), 0).service != SERVICE_NOT_OURS;
 }
 
 /* Returns the packet's bucket, for the caller to start fetching. */
@@ -42,7 +49,7 @@ HOT_INLINE struct bucket *admit_packet(struct packet *packet, const struct match
 HOT_INLINE void classify_by_prefix(struct packet *packet, const uint8_t *frame, enum family family, uint16_t port,
 				   const struct listen_index *listens, struct flow_table flows)
 {
-	const struct match match = frame_is_for_group(frame)
+	const struct match match = is_subnet_broadcast(frame, packet->ip, family)
 					   ? (struct match){.service = SERVICE_NOT_OURS}
 					   : listen_match_by_prefix(listens, family, ip_destination(packet->ip, family),
 								    listen_point(packet->protocol, port));

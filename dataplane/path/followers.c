@@ -64,8 +64,8 @@ static struct fate follow_first(struct worker *worker, const struct snapshot *sn
 
 	if (fragments_follow(&worker->fragments, follower->hash, follower->fragment, burst->now, &fate))
 		return fate;
-	if (!is_for_a_service_address(rte_pktmbuf_mtod(mbuf, uint8_t *), packet->notes.family,
-				      ip_destination(packet->ip, packet->notes.family), snapshot->listens))
+	if (!is_for_a_service_address(rte_pktmbuf_mtod(mbuf, uint8_t *), packet->ip, packet->notes.family,
+				      snapshot->listens))
 		return (struct fate){.verdict = VERDICT_PASSED};
 	return fragments_wait(&worker->fragments, follower->hash, follower->fragment, mbuf, packet, burst->now);
 }

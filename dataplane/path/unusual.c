@@ -96,8 +96,7 @@ static void parse_one(struct worker *worker, const struct snapshot *snapshot, un
 	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. A later
 	 * fragment is asked this only if it finds no first to follow. */
 	if ((!sound || found.kind == PACKET_PING) && found.legibility != LEGIBLE_NOTHING &&
-	    !is_for_a_service_address(frame, found.flow.destination.family, found.flow.destination.bytes,
-				      snapshot->listens))
+	    !is_for_a_service_address(frame, frame + found.ip_offset, found.flow.destination.family, snapshot->listens))
 		found.verdict = VERDICT_PASSED;
 	if (found.verdict != VERDICT_FORWARDED) {
 		*packet = (struct packet){.match = packet->match, .length = UINT16_MAX};

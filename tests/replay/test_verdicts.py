@@ -3,6 +3,7 @@
 import collections
 import random
 import re
+from pathlib import Path
 
 import pytest
 from scapy.layers.inet import IP, TCP, UDP
@@ -13,6 +14,7 @@ from support.captures import at, spread
 from support.configuration import A, B, CLIENT, SERVICE, configuration, pool, service, web
 from support.packets import ACK, ETHERNET_SIZE, NOT_IP, SYN, Flow, flows, frames, mixed_flows
 
+TOP = Path(__file__).parents[2]
 SETTINGS = configuration(
     web=service([A], listen=[f"tcp://{SERVICE[4]}:443", f"tcp://[{SERVICE[6]}]:443"]),
     empty=service([], listen=[f"tcp://{SERVICE[4]}:81"]))
@@ -85,6 +87,27 @@ def test_multicast_and_broadcast_pass_even_a_listen_on_everything(halbach):
     sent.append(Flow("udp", CLIENT[6], destination="ff02::1"))
     settings = web([A], listen=["any://0.0.0.0/0", "any://[::/0]"])
     assert halbach.replay(settings, spread(frames(sent, ACK))).summary["passed"] == 4
+
+
+@pytest.mark.parametrize("source, destination, verdict", [
+    ("192.0.2.7", "192.0.2.255", "passed"),
+    ("192.0.2.65", "192.0.2.67", "passed"),
+    ("10.1.2.3", "10.255.255.255", "passed"),
+    ("192.0.2.7", "192.0.2.254", "forwarded"),
+    (CLIENT[4], "203.0.113.255", "forwarded"),
+    (CLIENT[6], SERVICE[6], "forwarded"),
+])
+def test_a_broadcast_frame_passes_only_if_it_is_for_its_subnets_broadcast_address(halbach, source, destination,
+                                                                                  verdict):
+    frame = b"\xff" * 6 + Flow("udp", source, destination=destination).frame()[6:]
+    assert halbach.replay(web([A], listen=["any://0.0.0.0/0", "any://[::/0]"]), [at(0, frame)]).summary[verdict] == 1
+
+
+def test_the_manual_has_a_row_with_a_cure_for_each_drop_and_for_nothing_else():
+    declared = re.findall(r'X\(\w+, "(\w+)",', (TOP / "dataplane/contract/verdict.h").read_text())
+    manual = (TOP / "docs/drops.md").read_text()
+    assert re.findall(r"^\| `(\w+)` \| [^|]+ \|$", manual, re.MULTILINE) == declared[:3]
+    assert sorted(re.findall(r"^\| `(\w+)` \| [^|]+ \| [^|]+ \|$", manual, re.MULTILINE)) == sorted(declared[3:])
 
 
 def test_the_summary_counts_packets_bytes_and_flows_by_backend(halbach):
