@@ -60,6 +60,9 @@ static struct rte_mempool *create_pool(const struct node_setup *setup, unsigned 
 	for (unsigned i = 0; i < setup->port_count; i++)
 		if (setup->ports[i].kind != PORT_KERNEL && rte_eal_has_hugepages())
 			flags = 0;
+	/* AF_XDP takes no object larger than a page, and DPDK would pad one that fills it. */
+	if (RTE_CACHE_LINE_SIZE + sizeof(struct rte_mbuf) + settings.mbuf_data_room_size == RTE_PGSIZE_4K)
+		flags |= RTE_MEMPOOL_F_NO_SPREAD;
 	snprintf(name, sizeof(name), "node%d", node);
 	struct rte_mempool *pool = rte_mempool_lookup(name);
 	if (pool)
