@@ -160,6 +160,9 @@ void write_quic(struct writer *writer, const struct key *key, const void *owner)
 
 void check_quic(struct reader *reader, const struct given *given, const struct service *service)
 {
+	if (service->quic.id_length && !service->track)
+		blame(reader, given_value(given, "quic"),
+		      "quic: id_length needs 'track: true', as learned IDs are kept in the flow table");
 	if (!service->listen_count || (!service->quic.config_count && !service->quic.id_length))
 		return;
 	for (uint32_t i = 0; i < service->listen_count; i++)
