@@ -14,6 +14,7 @@ declare -rA packages=(
 		libcurl4-openssl-dev libxxhash-dev libyaml-dev'
 	[test]='bash-completion man-db python3-jsonschema systemd zsh
 		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
+		ngtcp2-client ngtcp2-server python3-cryptography
 		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
 		bird2 etcd-server keepalived'
 	[packaging]='build-essential debhelper lintian'

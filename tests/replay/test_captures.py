@@ -47,6 +47,11 @@ LINK_TYPES = {
     "openbsd loopback": (108, "00000002", "00000018"),
     "ppp": (9, "ff03 0021", "ff03 0057"),
     "ppp without address and control": (9, "0021", "0057"),
+    "ppp with a short protocol": (9, "21", "57"),
+    "ppp in hdlc framing": (50, "ff03 0021", "ff03 0057"),
+    "big-endian loopback": (0, "00000002", "0000001e"),
+    "linux cooked with a vlan tag": (113, "0000 0001 0006 0200000000020000 8100 0007 0800",
+                                     "0000 0001 0006 0200000000020000 8100 0007 86dd"),
 }
 
 
@@ -76,9 +81,24 @@ def test_every_link_type_gives_the_same_packets_in_ethernet(halbach, expected, n
     assert [packet.frame[12:] for packet in received] == [packet.frame[12:] for packet in expected]
 
 
-def test_an_unknown_link_type_is_refused(halbach, command):
+@pytest.mark.parametrize("name", LINK_TYPES)
+def test_a_packet_cut_anywhere_is_forwarded_if_its_ports_are_there(halbach, name):
+    link_type, header, _ = LINK_TYPES[name]
+    frame = bytes.fromhex(header) + Flow().frame()[ETHERNET_SIZE:]
+    packets = [Packet(START, frame[:length], len(frame)) for length in range(len(frame) + 1)]
+    past_the_ports = 20 - 4
+    assert halbach.replay(SETTINGS, encode_pcap(packets, link_type)).summary["forwarded"] == 1 + past_the_ports
+
+
+def test_a_pcapng_that_mixes_link_types_is_refused_with_that_cause(halbach, command):
+    cooked_interface = struct.pack("<IIHHII", 1, 20, 113, 0, 0, 20)
+    mixed = halbach.write_capture(FORMATS["pcapng"] + cooked_interface)
+    assert "different from the type of the first interface" in halbach.run(*command, mixed, status=1).stderr
+
+
+def test_an_unknown_link_type_is_refused_by_name(halbach, command):
     wireless = halbach.write_capture(encode_pcap(PACKETS, link_type=105))
-    assert "link type" in halbach.run(*command, wireless, status=1).stderr
+    assert "link type is 802.11" in halbach.run(*command, wireless, status=1).stderr
 
 
 @pytest.mark.parametrize("name", ["pcap in microseconds", "pcapng"])

@@ -1,15 +1,14 @@
 """What a forwarded packet looks like, as scapy and tshark read it."""
 
-import subprocess
-
 import pytest
 from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP, IPOption_Router_Alert
-from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrHopByHop, IPv6ExtHdrRouting
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrHopByHop, IPv6ExtHdrRouting, Jumbo
+from scapy.layers.ipsec import AH
 from scapy.layers.l2 import GRE, Dot1AD, Dot1Q, Ether
 from scapy.layers.sctp import SCTP, SCTPChunkData
 
 from support.captures import spread
-from support.configuration import A, CLIENT, SERVICE, pool, web
+from support.configuration import A, B, CLIENT, SERVICE, pool, web
 from support.packets import ACK, ETHERNET_SIZE, SYN, Flow, flows, frames, mixed_flows
 
 BACKEND = {4: A, 6: "2001:db8:b::11"}
@@ -76,9 +75,7 @@ def unwrap(frame, forward, outer, inner):
 
 def checksum_verdicts(replay, protocol):
     """What tshark makes of each packet's outermost checksum of this protocol."""
-    command = ["tshark", "-n", "-r", replay.path, "-o", f"{protocol}.check_checksum:TRUE",
-               "-T", "fields", "-E", "occurrence=f", "-e", f"{protocol}.checksum.status"]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+    return [status for [status] in replay.dissect(f"{protocol}.checksum.status")]
 
 
 @every_mode
@@ -164,6 +161,15 @@ def test_options_and_extension_headers_do_not_change_the_backend(halbach, inner)
     assert backends[:half] == backends[half:]
 
 
+@every_inner
+def test_an_authentication_header_does_not_change_the_backend(halbach, inner):
+    segments = [TCP(sport=port) for port in range(20)]
+    sent = [ip(inner) / segment for segment in segments]
+    sent += [ip(inner) / AH(nh=6, payloadlen=4, icv=bytes(12)) / bytes(segment) for segment in segments]
+    backends = halbach.replay(web(pool(100), track=False), framed(sent)).backends()
+    assert backends[:20] == backends[20:]
+
+
 def test_the_gue_source_port_and_the_flow_label_follow_the_flow(halbach):
     replay = halbach.replay(web([BACKEND[6]]), spread(frames(mixed_flows(400), SYN, ACK)))
     headers = [Ether(packet.frame) for packet in replay.packets()]
@@ -206,3 +212,38 @@ def test_an_ipv4_length_of_zero_means_the_whole_frame(halbach):
     offloaded.len = 0
     [packet] = halbach.replay(web([A]), framed([offloaded])).packets()
     assert unwrap(packet.frame, "gue", 4, 4)[12:] == bytes(offloaded)[12:]
+
+
+def test_an_ipv6_length_of_zero_means_the_whole_frame(halbach):
+    whole = ip(6) / TCP() / bytes(5000)
+    offloaded = bytearray(bytes(ETHERNET / whole))
+    offloaded[ETHERNET_SIZE + 4:ETHERNET_SIZE + 6] = bytes(2)
+    [frame] = halbach.replay(web([A]), spread([bytes(offloaded)])).frames()
+    assert unwrap(frame, "gue", 4, 6) == bytes(whole)
+
+
+def test_an_offloaded_packet_over_64_kib_is_too_big(halbach):
+    headers = [IP(src=CLIENT[4], dst=SERVICE[4], len=0), IPv6(src=CLIENT[6], dst=SERVICE[6], plen=0),
+               IPv6(src=CLIENT[6], dst=SERVICE[6], plen=0) / IPv6ExtHdrHopByHop(options=[Jumbo(jumboplen=80028)])]
+    sent = [bytes(ETHERNET / header / TCP()) + bytes(80000) for header in headers]
+    assert halbach.replay(web([A]), spread(sent)).summary["drops"] == {"too_big": 3}
+
+
+@every_inner
+def test_an_unfinished_checksum_in_a_capture_is_left_as_it_is(halbach, inner):
+    sent = [ip(inner) / TCP(chksum=0x1234) / b"data", ip(inner) / UDP(chksum=0x1234) / b"data"]
+    received = halbach.replay(web([A]), framed(sent)).frames()
+    assert [unwrap(frame, "gue", 4, inner) for frame in received] == list(map(bytes, sent))
+
+
+@every_outer
+@every_inner
+def test_l2_changes_only_the_link_header(halbach, outer, inner):
+    macs = {BACKEND[outer]: "02:00:00:00:0b:01", B: "02:00:00:00:0b:02"}
+    backends = [{"address": address, "mac": mac} for address, mac in macs.items()]
+    sent = assortment(inner) + [Ether(flow.frame()).payload for flow in flows(20, family=inner)]
+    capture = spread(bytes(ETHERNET / Dot1Q(vlan=5) / packet) + b"padding" for packet in sent)
+    chosen = halbach.replay(web(list(macs)), capture).backends()
+    assert set(chosen) == set(macs)
+    assert halbach.replay(web(backends, forward="l2"), capture).frames() == [
+        bytes(Ether(dst=macs[backend], src="02:00:00:00:00:01") / packet) for backend, packet in zip(chosen, sent)]

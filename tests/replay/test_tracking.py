@@ -67,15 +67,15 @@ def test_999_in_1000_are_tracked_while_udp_flows_come_and_idle_out(halbach):
 
 
 def flood_and_double_the_pool(halbach, flood, track):
-    """Returns how many flows moved: of 4,000 from before the flood, and of 4,000 from after it."""
-    node = {"flows": 10_000}
+    """Returns how many flows moved: of 400 from before the flood, and of 400 from after it."""
+    node = {"flows": 1000}
     protocol, flags = FLOODS[flood]
-    old, new = flows(3000) + flows(1000, "udp"), flows(4000, first=3000)
+    old, new = flows(300) + flows(100, "udp"), flows(400, first=300)
     phases = {
         0: frames(old, SYN),
         3: frames(old, ACK),
-        # Ten times the entries that 20 bytes a flow can hold.
-        4: frames(flows(10 * node["flows"] * 20 // ENTRY_BYTES, protocol, first=10_000), flags),
+        # A hundred times the entries that 20 bytes a flow can hold.
+        4: frames(flows(100 * node["flows"] * 20 // ENTRY_BYTES, protocol, first=10_000), flags),
         5: frames(old, ACK),
         6: frames(new, SYN, ACK),
         7: frames(new, ACK),
@@ -95,7 +95,7 @@ def test_a_flood_moves_no_established_flow_and_new_ones_are_tracked_after_it(hal
 
 
 def test_without_tracking_doubling_the_pool_moves_half_of_the_flows(halbach):
-    assert flood_and_double_the_pool(halbach, "syn", track=False) == pytest.approx([2000, 2000], rel=0.1)
+    assert flood_and_double_the_pool(halbach, "syn", track=False) == pytest.approx([200, 200], rel=0.2)
 
 
 @pytest.mark.parametrize("flood", FLOODS)

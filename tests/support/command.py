@@ -27,6 +27,17 @@ class Replay(NamedTuple):
     def packets(self) -> list[Packet]:
         return decode_pcap(self.path.read_bytes())
 
+    def frames(self) -> list[bytes]:
+        return [packet.frame for packet in self.packets()]
+
+    def dissect(self, *fields: str) -> list[list[str]]:
+        """What tshark reads in each packet of the output: the outermost of each field, with checksums checked."""
+        options = [f"-o{protocol}.check_checksum:TRUE" for protocol in ("ip", "udp")]
+        command = ["tshark", "-n", "-r", str(self.path), *options, "-Tfields", "-Eoccurrence=f",
+                   *(f"-e{field}" for field in fields)]
+        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        return [line.split("\t") for line in output.splitlines()]
+
     def backends(self) -> list[str]:
         """The address that each packet of the output was sent to."""
         return [destination_of(packet.frame) for packet in self.packets()]

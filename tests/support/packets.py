@@ -63,6 +63,23 @@ def frames(of_flows: Iterable[Flow], *flags: int) -> list[bytes]:
     return [flow.frame(each) for flow in of_flows for each in flags]
 
 
+def fragments(frame: bytes, size: int, identification: int = 1) -> list[bytes]:
+    """Cuts a Flow's frame into pieces of so many bytes of payload, a multiple of 8 (RFC 791, RFC 8200)."""
+    is_ipv6 = frame[:ETHERNET_SIZE].endswith(IPV6)
+    start = ETHERNET_SIZE + (40 if is_ipv6 else 20)
+    pieces = []
+    for offset in range(0, len(frame) - start, size):
+        head, part = bytearray(frame[:start]), frame[start + offset:start + offset + size]
+        more = start + offset + size < len(frame)
+        if is_ipv6:
+            head += struct.pack("!BxHI", head[ETHERNET_SIZE + 6], offset | more, identification)
+            struct.pack_into("!HB", head, ETHERNET_SIZE + 4, 8 + len(part), socket.IPPROTO_FRAGMENT)
+        else:
+            struct.pack_into("!HHH", head, ETHERNET_SIZE + 2, 20 + len(part), identification, more << 13 | offset // 8)
+        pieces.append(bytes(head) + part)
+    return pieces
+
+
 def destination_of(frame: bytes) -> str:
     """The outermost destination of an untagged frame: the backend, if the frame was forwarded."""
     header = frame[ETHERNET_SIZE:]

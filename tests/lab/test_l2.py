@@ -1,0 +1,38 @@
+"""forward: l2 on a running balancer."""
+
+import itertools
+import socket
+
+from halbach_lab.hosts import wait_for
+from halbach_lab.network import FIRST_BACKEND, LAN, mac_address
+from live import Balancer, Connections, check_transfers, echo_once
+
+VERSIONS = 4, 6
+
+
+def test_full_sized_packets_reach_backends_on_the_link_and_their_macs_are_followed(make_lab, cleanup, port):
+    lab = make_lab(backends=2, **port)
+    lab.start_backends("--mss=off")
+    balancer = Balancer(lab, forward="l2")
+    balancer.web["backends"][1]["address"] = lab.backends[1].address[6]
+    balancer.start()
+    connections = cleanup(Connections(lab, 60))
+    assert len(set(zip(connections.backends, itertools.cycle(VERSIONS)))) == 4
+    for version in VERSIONS:
+        check_transfers(lab, version, 1_000_000)
+    assert balancer.status()["replied"] == 0
+
+    for number, backend in enumerate(lab.backends):
+        backend.sysctl("ipv4.conf.eth0.arp_notify=1", "ipv6.conf.eth0.ndisc_notify=1")
+        backend.ip(f"link set eth0 address 02:00:00:00:00:7{number}")
+    assert connections.broken() == 0
+
+
+def test_a_backend_off_the_link_is_down_and_a_given_mac_needs_no_arp(make_served_lab):
+    lab = make_served_lab(backends=1)
+    backends = [{"name": "silent", "address": LAN.addresses(99)[4], "mac": mac_address(LAN, FIRST_BACKEND)},
+                {"name": "far", "address": "192.0.2.200"}]
+    balancer = Balancer(lab, forward="l2", backends=backends).start()
+    far = wait_for(lambda: (each := balancer.json("backends")["web"]["far"])["state"] == "down" and each, "down")
+    assert "l2 needs it on the link" in far["reason"]
+    assert {echo_once(lab, version, socket.SOCK_DGRAM) for version in VERSIONS * 10} == {"backend-1"}
