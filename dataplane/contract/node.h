@@ -63,6 +63,7 @@ struct port_status {
 	struct ether_addr mac;
 	uint8_t link_up;
 	uint16_t queue_count;
+	uint8_t finished_checksums; /* whether a sender has ever left one unfinished */
 };
 
 struct dataplane_status {

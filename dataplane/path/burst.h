@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dataplane/path/fragments.h"
+#include "dataplane/path/load.h"
 #include "dataplane/path/replies.h"
 #include "dataplane/path/vacancy.h"
 
@@ -29,6 +30,7 @@ struct burst {
 		uint64_t hash; /* that picks an error's slot; or a fragment's key */
 		struct fragment fragment;
 		unsigned place;
+		uint16_t owner; /* of an error's slot, in its client's table */
 	} followers[BURST_SIZE];
 };
 
@@ -62,6 +64,8 @@ struct worker {
 	struct burst burst;
 	struct counters counters;
 	struct fragments fragments;
+	const struct load_flags *load_flags;
+	struct openings openings;
 };
 
 static inline const struct ranking *worker_ranking(struct worker *worker)

@@ -19,10 +19,13 @@ struct beacon {
 	unsigned silences[MAX_WORKERS]; /* in ticks */
 };
 
-/* Makes the device, and the file that the workers beat in. */
-bool beacon_open(struct beacon *beacon, struct node_setup *setup, struct failure *failure);
+/* Makes the file that the workers beat in, which is all that systemd's watchdog needs. */
+bool beacon_watch(struct beacon *beacon, struct node_setup *setup, struct failure *failure);
 
-/* These do nothing to one that is not open. */
-void beacon_tick(struct beacon *beacon);
+/* Then makes the device. */
+bool beacon_open(struct beacon *beacon, struct failure *failure);
+
+/* These do nothing to one that does not watch. The first returns whether no worker hangs. */
+bool beacon_tick(struct beacon *beacon);
 void beacon_note_death(struct beacon *beacon); /* of the data plane */
 void beacon_close(struct beacon *beacon);

@@ -62,17 +62,30 @@ bool interface_describe(const char *name, struct port_setup *port, struct failur
 	return true;
 }
 
-bool interface_stop_merging(const char *name)
+bool interface_merges(const char *name)
 {
 	struct ethtool_value gro = {.cmd = ETHTOOL_GGRO}, flags = {.cmd = ETHTOOL_GFLAGS};
 
 	ask_ethtool(name, &gro);
 	ask_ethtool(name, &flags);
-	if (gro.data)
-		ask_ethtool(name, &(struct ethtool_value){ETHTOOL_SGRO, false});
+	return gro.data || flags.data & ETH_FLAG_LRO;
+}
+
+void interface_stop_merging(const char *name)
+{
+	struct ethtool_value flags = {.cmd = ETHTOOL_GFLAGS};
+
+	ask_ethtool(name, &(struct ethtool_value){ETHTOOL_SGRO, false});
+	ask_ethtool(name, &flags);
 	if (flags.data & ETH_FLAG_LRO)
 		ask_ethtool(name, &(struct ethtool_value){ETHTOOL_SFLAGS, flags.data & ~ETH_FLAG_LRO});
-	return gro.data || flags.data & ETH_FLAG_LRO;
+}
+
+unsigned interface_flags(const char *name)
+{
+	struct ifreq request = {0};
+
+	return ask(name, SIOCGIFFLAGS, &request) ? (unsigned short)request.ifr_flags : 0;
 }
 
 struct interface_list interface_list(void)
