@@ -20,10 +20,12 @@ static void add_line(struct history *history, struct line line)
 	history->lines[history->line_count++] = line;
 }
 
-static void add_lines(struct history *history, uint32_t place, const struct locality *locality)
+static void add_lines(struct history *history, const struct config *config, uint32_t place)
 {
+	const struct locality *locality = &config->services[place].locality;
+
 	add_line(history, (struct line){place, UNLISTED, UNLISTED_CLIENTS});
-	if (locality->on && locality->prefer == PREFER_LOCAL)
+	if (zone_of_label(config, &config->services[place], UNLISTED))
 		add_line(history, (struct line){place, UNLISTED, UNLISTED_CLIENTS_ELSEWHERE});
 	for (uint32_t i = 0; i < locality->zone_count; i++)
 		add_line(history,
@@ -36,7 +38,7 @@ struct history *history_create(const struct config *config)
 
 	for (uint32_t i = 0; i < config->service_count; i++) {
 		if (has_second_chance(&config->services[i]))
-			add_lines(history, i, &config->services[i].locality);
+			add_lines(history, config, i);
 		history->first_lines[i + 1] = history->line_count;
 	}
 	return history;
