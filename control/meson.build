@@ -47,6 +47,10 @@ control_sources = files(
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 
+control_needs += dependency('libevent_extra')
+control_sources += files('daemon/metrics/http.c', 'daemon/metrics/node.c', 'daemon/metrics/page.c',
+  'daemon/metrics/services.c')
+
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',

@@ -89,7 +89,7 @@ static void sweep_tables(struct engine *engine, struct sweep sweep)
 
 	sweep.last_tick = engine->now;
 	for (unsigned i = 0; i < engine->worker_count; i++)
-		sweep_flows(engine->workers[i]->flows, &sweep);
+		engine->tracked_flows[i] = sweep_flows(engine->workers[i]->flows, &sweep);
 	for (unsigned i = 0; elders && i < elders->count; i++)
 		left_with_elders += sweep_flows(elders->tables[i], &sweep);
 	if (!elders || left_with_elders)

@@ -23,6 +23,7 @@ struct engine {
 	struct machine machine;
 	struct flow_store *store;
 	uint64_t next_sweep;
+	uint64_t tracked_flows[MAX_WORKERS]; /* as the last sweep found */
 };
 
 struct engine *engine_create(const struct store_request *request, struct failure *failure);

@@ -2,6 +2,8 @@
 
 #include "dataplane/path/entries.h"
 
+enum { CYCLES_PER_COUNTING_CYCLE = 50 };
+
 static uint64_t read_counter(const uint64_t *counter)
 {
 	return __atomic_load_n(counter, __ATOMIC_RELAXED);
@@ -19,13 +21,63 @@ static void add_counters(struct report *report, const struct counters *counters,
 	}
 }
 
-static void add_flows(struct report *report, struct engine *engine)
+static struct worker_report report_worker(const struct counters *counters)
 {
-	static uint64_t live[NUMBER_LIMIT];
+	struct worker_report report = {.untracked_packets = read_counter(&counters->untracked_packets)};
+
+	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		report.packets += read_counter(&counters->verdicts[verdict]);
+	return report;
+}
+
+struct keyed_service {
+	uint64_t key;
+	struct service_report *report;
+};
+
+static int by_key(const void *a, const void *b)
+{
+	const uint64_t first = ((const struct keyed_service *)a)->key, second = ((const struct keyed_service *)b)->key;
+
+	return (first > second) - (first < second);
+}
+
+/* By number, retired ones too, so that a service's counters do not fall when a backend leaves. */
+static void add_services(struct report *report, const struct engine *engine)
+{
+	static struct keyed_service services[MAX_SERVICES];
 	const struct snapshot *snapshot = engine->snapshot;
 
-	memset(live, 0, sizeof(live));
-	engine_count_flows(engine, live);
+	for (uint32_t i = 0; i < snapshot->service_count; i++)
+		services[i] = (struct keyed_service){snapshot->services[i].key, report_services(report) + i};
+	qsort(services, snapshot->service_count, sizeof(*services), by_key);
+	for (uint32_t number = 1; number < snapshot->numbering->count; number++) {
+		const struct keyed_service wanted = {snapshot->numbering->records[number].service_key};
+		const struct keyed_service *service =
+			bsearch(&wanted, services, snapshot->service_count, sizeof(*services), by_key);
+
+		for (unsigned i = 0; service && i < engine->worker_count; i++) {
+			const struct backend_counters *counters = &engine->workers[i]->counters.backends[number];
+
+			service->report->packets += read_counter(&counters->packets);
+			service->report->bytes += read_counter(&counters->bytes);
+		}
+	}
+}
+
+static void add_flows(struct report *report, struct engine *engine, enum flow_count count_flows)
+{
+	static uint64_t live[NUMBER_LIMIT], recent_until;
+	const struct snapshot *snapshot = engine->snapshot;
+	const uint64_t start = rte_rdtsc();
+
+	if (count_flows == FLOWS_NOW || start >= recent_until) {
+		memset(live, 0, sizeof(live));
+		engine_count_flows(engine, live);
+		recent_until = start + (rte_rdtsc() - start) * CYCLES_PER_COUNTING_CYCLE;
+	}
+	for (unsigned i = 0; i < engine->worker_count; i++)
+		report->workers[i].tracked_flows = engine->tracked_flows[i];
 	for (uint32_t i = 0; i < snapshot->backend_count; i++) {
 		if (snapshot->keepers[snapshot->numbers[i]] != SERVICE_NOT_OURS)
 			report->backends[i].tracked_flows = live[snapshot->numbers[i]];
@@ -33,11 +85,13 @@ static void add_flows(struct report *report, struct engine *engine)
 	}
 }
 
-bool report_counters(struct engine *engine, bool count_flows, struct parcel *parcel, struct failure *failure)
+bool report_counters(struct engine *engine, enum flow_count count_flows, struct parcel *parcel, struct failure *failure)
 {
 	const struct snapshot *snapshot = engine->snapshot;
 
-	if (!parcel_create(parcel, sizeof(struct report) + snapshot->backend_count * sizeof(struct backend_report),
+	if (!parcel_create(parcel,
+			   sizeof(struct report) + snapshot->backend_count * sizeof(struct backend_report) +
+				   snapshot->service_count * sizeof(struct service_report),
 			   failure))
 		return false;
 	struct report *report = parcel->bytes;
@@ -47,9 +101,11 @@ bool report_counters(struct engine *engine, bool count_flows, struct parcel *par
 		report->flow_table_bytes += engine->workers[i]->flows.bucket_count * sizeof(struct bucket);
 		report->evicted_datagrams += read_counter(&engine->workers[i]->fragments.evicted_datagrams);
 		add_counters(report, &engine->workers[i]->counters, snapshot);
+		report->workers[i] = report_worker(&engine->workers[i]->counters);
 	}
+	add_services(report, engine);
 	if (count_flows)
-		add_flows(report, engine);
+		add_flows(report, engine, count_flows);
 	return true;
 }
 

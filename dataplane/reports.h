@@ -4,6 +4,7 @@
 #include "dataplane/engine.h"
 
 /* Fills a new parcel with a struct report. */
-bool report_counters(struct engine *engine, bool count_flows, struct parcel *parcel, struct failure *failure);
+bool report_counters(struct engine *engine, enum flow_count count_flows, struct parcel *parcel,
+		     struct failure *failure);
 
 struct tracking report_flow(const struct engine *engine, const struct flow *flow);

@@ -132,11 +132,12 @@ static bool replay_phase(struct replay_run *run, bool *ended, struct failure *fa
 	struct failure later;
 
 	if (run->phase != run->plan.phases &&
-	    !(change_phase(run, failure) && channel_report(channel, config->backend_count, false, &before, failure)))
+	    !(change_phase(run, failure) &&
+	      channel_report(channel, config->backend_count, FLOWS_NOT_COUNTED, &before, failure)))
 		return failed_in(failure, run->phase->path);
 	bool done = replay_until(run, last ? INT64_MAX : run->phase[1].start, failure);
 	*ended = channel->answer.progress.ended;
-	if (channel_report(channel, config->backend_count, true, &after, done ? failure : &later)) {
+	if (channel_report(channel, config->backend_count, FLOWS_NOW, &after, done ? failure : &later)) {
 		summary_add(run->summary, config, before.bytes, after.bytes);
 		parcel_close(&after);
 	} else {

@@ -83,6 +83,11 @@ enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof
 
 enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP };
 
+struct endpoint {
+	struct address address;
+	uint16_t port;
+};
+
 struct node {
 	struct address source[FAMILY_COUNT]; /* unspecified where the file gives none */
 	uint32_t flows;
@@ -95,6 +100,7 @@ struct node {
 	char *socket;		       /* absolute, and short enough to take ".dataplane" */
 	char *state;		       /* absolute */
 	enum announce announce;
+	struct endpoint metrics; /* its port is 0 while they are off */
 	char *eal[MAX_EAL_ARGUMENTS];
 	uint32_t eal_count;
 };

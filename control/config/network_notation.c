@@ -154,6 +154,15 @@ bool parse_endpoint(const char *text, struct address *address, uint16_t *port, s
 	return parsed;
 }
 
+struct endpoint_text endpoint_text(const struct address *address, uint16_t port)
+{
+	struct endpoint_text text;
+
+	snprintf(text.text, sizeof(text.text), address->family == IPV4 ? "%s:%u" : "[%s]:%u",
+		 address_text(address).text, port);
+	return text;
+}
+
 bool parse_flow(const char *const *words, struct flow *flow, struct failure *failure)
 {
 	if (!parse_protocol(words[0], &flow->protocol, failure) ||

@@ -52,6 +52,29 @@ static void read_path(struct reader *reader, const struct key *key, const struct
 		      key->name, strlen(*path), (unsigned)key->most);
 }
 
+static void read_metrics(struct reader *reader, const struct key *key, const struct value *value, void *owner)
+{
+	const char *text = expect_text(reader, key, value);
+	struct endpoint *endpoint = key_field(key, owner);
+	struct failure failure;
+
+	if (!text || !strcasecmp(text, "off"))
+		return;
+	if (!parse_endpoint(text, &endpoint->address, &endpoint->port, &failure) || !endpoint->port)
+		blame(reader, value,
+		      "%s: %s is not an IP address and a port to listen on, such as 127.0.0.1:9641, 0.0.0.0:9641 or "
+		      "\"[::]:9641\"",
+		      key->name, quote(text).text);
+}
+
+static void write_metrics(struct writer *writer, const struct key *key, const void *owner)
+{
+	const struct endpoint *endpoint = key_value(key, owner);
+
+	if (endpoint->port)
+		writer_scalar(writer, endpoint_text(&endpoint->address, endpoint->port).text);
+}
+
 static void read_arguments(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	struct node *node = owner;
@@ -108,6 +131,8 @@ static const struct key keys[] = {
 	 .most = MAX_SOCKET_PATH, .write = write_text, .needs_restart = true},
 	{"state", "the folder for what must survive a restart", read_path, FIELD(struct node, state),
 	 .preset = DEFAULT_STATE, .most = 1024, .write = write_text, .needs_restart = true},
+	{"metrics", "the address and port at which to serve Prometheus metrics and readiness", read_metrics,
+	 FIELD(struct node, metrics), .write = write_metrics, .needs_restart = true},
 	{"announce", "how the network learns of the service addresses", read_word, FIELD(struct node, announce),
 	 .preset = "off", .words = announce_word},
 	{"eal", "further arguments for DPDK", read_arguments, .write = write_arguments, .needs_restart = true},

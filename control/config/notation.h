@@ -56,6 +56,19 @@ struct mac_text mac_text(const struct ether_addr *mac);
 /* 198.51.100.7:40000 or [2001:db8::7]:40000. */
 bool parse_endpoint(const char *text, struct address *address, uint16_t *port, struct failure *failure);
 
+struct endpoint_text {
+	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+};
+
+struct endpoint_text endpoint_text(const struct address *address, uint16_t port);
+
+struct port_device {
+	char text[MAX_ARGUMENT_SIZE];
+};
+
+/* A port's name without DPDK's arguments. */
+struct port_device port_device(const char *name);
+
 /* Three words: the protocol, the client's endpoint and the service's. */
 bool parse_flow(const char *const *words, struct flow *flow, struct failure *failure);
 

@@ -25,6 +25,14 @@ static size_t device_length(const char *name)
 	return strcspn(name, ",");
 }
 
+struct port_device port_device(const char *name)
+{
+	struct port_device device;
+
+	snprintf(device.text, sizeof(device.text), "%.*s", (int)device_length(name), name);
+	return device;
+}
+
 static bool is_short_pci(const char *text)
 {
 	return device_length(text) == strlen("00:00.0");

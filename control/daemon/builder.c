@@ -90,11 +90,23 @@ static void note_refusal(struct builder *builder, const struct view *view, const
 	view_release(builder->refused);
 	builder->refused = shared_hold(view);
 	builder->sight.refusal = *failure;
+	builder->swaps.refused++;
 	publish(builder);
+}
+
+static void count_swap(struct builder *builder, uint64_t milliseconds)
+{
+	pthread_mutex_lock(&builder->lock);
+	builder->swaps.made++;
+	builder->swaps.milliseconds += milliseconds;
+	builder->swaps.last_milliseconds = milliseconds;
+	builder->swaps.last_at = wall_time();
+	pthread_mutex_unlock(&builder->lock);
 }
 
 static void swap(struct builder *builder, const struct view *view, struct mark mark)
 {
+	const int64_t start = steady_time();
 	struct situation situation = view->situation;
 	struct failure failure;
 	struct parcel transaction;
@@ -110,6 +122,7 @@ static void swap(struct builder *builder, const struct view *view, struct mark m
 	builder_set_patience(builder, LONG_PATIENCE);
 	if (channel_deliver(&builder->channel, &transaction, next, &failure)) {
 		builder->mark = builder->running = mark;
+		count_swap(builder, steady_time() - start);
 		store_write_mark(builder->store, mark);
 		note_live(builder, view);
 	} else if (!builder->channel.broken) {

@@ -19,13 +19,21 @@ struct sight {
 	struct failure refusal;	 /* why it does not have the newest view; empty unless it refused */
 };
 
+/* Since the control plane started. A swap's time runs from filling its tables to the data plane's answer. */
+struct swap_tally {
+	uint64_t made, refused;
+	uint64_t milliseconds, last_milliseconds; /* of those made */
+	int64_t last_at;			  /* by wall_time(), or 0 */
+};
+
 /* changed is called from the builder's thread when the sight is another. */
 struct builder *builder_start(const char *socket, const struct store *store, void (*changed)(void *context),
 			      void *context, struct failure *failure);
 
-/* These two do not wait. */
+/* These three do not wait. */
 void builder_offer(struct builder *builder, const struct view *view);
 struct sight builder_sight(struct builder *builder);
+struct swap_tally builder_swaps(struct builder *builder);
 
 /* Waits until orders of this serial are live; with settled, for their next hops too. It fails if the data plane refuses
  * them, or is away for some seconds. */
@@ -33,7 +41,7 @@ bool builder_await(struct builder *builder, uint64_t serial, bool settled, struc
 
 struct inquiry {
 	bool patient; /* wait a moment for a data plane that is starting */
-	bool count_flows;
+	enum flow_count count_flows;
 	const struct flow *flow; /* to look for, or NULL */
 };
 

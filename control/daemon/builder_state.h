@@ -30,6 +30,7 @@ struct builder {
 	const struct view *wanted;
 	const struct view *refused;
 	struct sight sight;
+	struct swap_tally swaps;
 	uint64_t live_serial;
 	uint64_t settled_serial;
 };

@@ -15,6 +15,16 @@ struct sight builder_sight(struct builder *builder)
 	return sight;
 }
 
+struct swap_tally builder_swaps(struct builder *builder)
+{
+	pthread_mutex_lock(&builder->lock);
+
+	const struct swap_tally swaps = builder->swaps;
+
+	pthread_mutex_unlock(&builder->lock);
+	return swaps;
+}
+
 /* With the lock held. False once the deadline has passed. */
 static bool await_news(struct builder *builder, int64_t deadline)
 {

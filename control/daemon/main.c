@@ -1,6 +1,7 @@
 /* halbach-control, which `halbach run` starts with the listening control socket as standard input. */
 #include "control/daemon/guards.h"
 #include "control/daemon/log.h"
+#include "control/daemon/metrics/http.h"
 #include "control/daemon/requests/requests.h"
 #include "control/daemon/server.h"
 #include "control/daemon/startup.h"
@@ -106,7 +107,7 @@ static bool start(const struct arguments *arguments, const struct startup *start
 	signal_event = event_new(control.loop, signals, EV_READ | EV_PERSIST, on_signal, NULL);
 	if (signals < 0 || !signal_event || event_add(signal_event, NULL) < 0)
 		return failed(failure, "cannot wait for signals: %m");
-	return server_start(&control, STDIN_FILENO, failure) &&
+	return server_start(&control, STDIN_FILENO, failure) && http_start(&control, &config->node.metrics, failure) &&
 	       control_start_builder(&control, arguments->socket, failure);
 }
 

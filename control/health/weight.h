@@ -31,6 +31,11 @@ static inline bool is_draining(enum backend_state state, uint16_t weight)
 	return state == BACKEND_DRAINING || (state == BACKEND_UP && !weight);
 }
 
+static inline bool backend_is_up(const struct circumstances *backend)
+{
+	return backend->state == BACKEND_UP && backend->health == HEALTH_UP;
+}
+
 /* Sets the standing of each of a service's backends. Returns when time alone will next change one, or NEVER. */
 int64_t weigh_service(const struct service *service, const struct circumstances *backends, int64_t now,
 		      struct standing *standings);

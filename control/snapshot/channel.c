@@ -55,7 +55,7 @@ bool channel_deliver(struct channel *channel, struct parcel *transaction, struct
 	return taken;
 }
 
-bool channel_report(struct channel *channel, uint32_t backend_count, bool count_flows, struct parcel *report,
+bool channel_report(struct channel *channel, uint32_t backend_count, enum flow_count count_flows, struct parcel *report,
 		    struct failure *failure)
 {
 	return channel_ask(channel, MESSAGE_REPORT, &(struct reporting){count_flows}, sizeof(struct reporting),

@@ -25,7 +25,7 @@ bool channel_deliver(struct channel *channel, struct parcel *transaction, struct
 		     struct failure *failure);
 
 /* Fills the parcel with a struct report of this many backends. */
-bool channel_report(struct channel *channel, uint32_t backend_count, bool count_flows, struct parcel *report,
+bool channel_report(struct channel *channel, uint32_t backend_count, enum flow_count count_flows, struct parcel *report,
 		    struct failure *failure);
 
 void channel_close(struct channel *channel);

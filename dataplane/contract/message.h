@@ -44,7 +44,7 @@ struct start {
 };
 
 struct reporting {
-	uint8_t count_flows; /* which reads every flow table: some milliseconds for each million flows */
+	uint8_t count_flows; /* an enum flow_count */
 };
 
 struct tracking {

@@ -42,6 +42,7 @@ struct counters {
 	uint64_t verdicts[OUTCOME_COUNT];
 	uint64_t untracked_packets;
 	uint64_t fragmented_packets;
+	uint64_t busy_cycles; /* on live ports */
 };
 
 /* The flow tables of earlier data planes, which spread flows over their workers in another way. */

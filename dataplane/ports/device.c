@@ -1,5 +1,4 @@
 /* DPDK's devices: PCI and virtual ones are probed here, and all kinds are started here. */
-#include "dataplane/contract/verdict.h"
 #include "dataplane/ports/port.h"
 
 #include <rte_dev.h>
@@ -132,14 +131,21 @@ bool port_link_is_up(const struct port *port)
 	return !rte_eth_link_get_nowait(port->devices[0], &link) && link.link_status;
 }
 
-void port_add_losses(const struct port *port, uint64_t *verdicts)
+struct port_report port_read_counters(const struct port *port)
 {
+	struct port_report report = {0};
+
 	for (unsigned i = 0; i < port->device_count; i++) {
 		struct rte_eth_stats stats;
 
 		if (rte_eth_stats_get(port->devices[i], &stats))
 			continue;
-		verdicts[VERDICT_NIC_FULL] += stats.imissed;
-		verdicts[VERDICT_NIC_ERROR] += stats.ierrors;
+		report.received_packets += stats.ipackets;
+		report.received_bytes += stats.ibytes;
+		report.sent_packets += stats.opackets;
+		report.sent_bytes += stats.obytes;
+		report.missed += stats.imissed;
+		report.errors += stats.ierrors;
 	}
+	return report;
 }

@@ -11,7 +11,8 @@ struct live {
 	struct node_setup setup;
 	struct fabric fabric;
 	struct tap_thread taps;
-	uint64_t steered; /* a hash of the listens that the XDP programs know */
+	uint64_t steered;   /* a hash of the listens that the XDP programs know */
+	uint64_t opened_at; /* in cycles */
 	struct poller pollers[MAX_WORKERS];
 };
 
@@ -71,6 +72,7 @@ struct live *live_open(const struct node_setup *setup, bool verbose, struct fail
 		return NULL;
 	}
 	live.setup = *setup;
+	live.opened_at = rte_rdtsc();
 	if (!verbose)
 		eal_hush();
 	const bool started = eal_start(&live.setup, pools_estimate_bytes(setup), failure) &&
@@ -150,10 +152,22 @@ void live_describe(const struct live *live, struct dataplane_status *status)
 	}
 }
 
+static uint64_t as_nanoseconds(uint64_t cycles)
+{
+	return (__uint128_t)cycles * NS_PER_S / rte_get_tsc_hz();
+}
+
 void live_report(const struct live *live, struct report *report)
 {
-	for (unsigned i = 0; i < live->fabric.port_count; i++)
-		port_add_losses(&live->fabric.ports[i], report->verdicts);
+	report->uptime_nanoseconds = as_nanoseconds(rte_rdtsc() - live->opened_at);
+	for (unsigned i = 0; i < live->setup.worker_count; i++)
+		report->workers[i].busy_nanoseconds = as_nanoseconds(
+			__atomic_load_n(&live->fabric.engine->workers[i]->counters.busy_cycles, __ATOMIC_RELAXED));
+	for (unsigned i = 0; i < live->fabric.port_count; i++) {
+		report->ports[i] = port_read_counters(&live->fabric.ports[i]);
+		report->verdicts[VERDICT_NIC_FULL] += report->ports[i].missed;
+		report->verdicts[VERDICT_NIC_ERROR] += report->ports[i].errors;
+	}
 	if (live->setup.unheard >= 0)
 		report->verdicts[VERDICT_RESTARTING] += steering_unheard(live->setup.unheard);
 }

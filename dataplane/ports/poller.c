@@ -127,18 +127,21 @@ static void rest(struct poller *poller, uint64_t idle_cycles)
 int poller_run(void *context)
 {
 	struct poller *poller = context;
-	uint64_t idle_since = 0;
+	uint64_t *busy_cycles = &poller->worker->counters.busy_cycles;
+	uint64_t start = rte_rdtsc(), idle_since = start;
 
 	/* By default the kernel would stretch each sleep by 50 microseconds. */
 	prctl(PR_SET_TIMERSLACK, 1000);
 	engine_enter(poller->fabric->engine, poller->worker);
 	while (__atomic_load_n(&poller->fabric->running, __ATOMIC_RELAXED)) {
-		if (poll_all(poller))
-			idle_since = 0;
-		else if (!idle_since)
+		if (poll_all(poller)) {
 			idle_since = rte_rdtsc();
-		else
-			rest(poller, rte_rdtsc() - idle_since);
+			*busy_cycles += idle_since - start;
+			start = idle_since;
+		} else {
+			rest(poller, start - idle_since);
+			start = rte_rdtsc();
+		}
 	}
 	engine_leave(poller->fabric->engine, poller->worker);
 	return 0;

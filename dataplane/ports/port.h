@@ -5,6 +5,7 @@
 
 #include "dataplane/contract/failure.h"
 #include "dataplane/contract/node.h"
+#include "dataplane/contract/report.h"
 #include "dataplane/contract/steering.h"
 
 #include <rte_ethdev.h>
@@ -40,5 +41,4 @@ void port_stop(struct port *port);
 
 bool port_link_is_up(const struct port *port);
 
-/* Adds what never reached a worker to the counters of verdicts. */
-void port_add_losses(const struct port *port, uint64_t *verdicts);
+struct port_report port_read_counters(const struct port *port);

@@ -89,7 +89,7 @@ static json_t *list_backends(const struct request *request, const struct view *v
 static json_t *list(const struct request *request, bool backends)
 {
 	struct findings findings =
-		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = true});
+		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = FLOWS_NOW});
 	const struct view *view = control_shown_view(request->control, &findings.sight);
 	const struct report *report = findings.sight.live ? findings.report : NULL;
 	const struct config *config = view->situation.config;

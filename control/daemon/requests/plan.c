@@ -80,7 +80,7 @@ json_t *plan_briefly(const struct view *view, const struct orders *after)
 static json_t *plan_revision(const struct request *request, const struct revision *revision)
 {
 	struct findings findings =
-		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = true});
+		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = FLOWS_NOW});
 	const struct view *view = control_shown_view(request->control, &findings.sight);
 	struct orders *after = orders_copy(view->orders);
 	struct lineage lineage = lineage_trace(view->situation.config, revision->config);

@@ -89,7 +89,7 @@ static uint64_t count_flows(void *context, const char *name)
 	uint64_t flows = 0;
 
 	if (!census->taken)
-		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = true});
+		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = FLOWS_NOW});
 	census->taken = true;
 
 	const struct view *live = census->findings.sight.live;

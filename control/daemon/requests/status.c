@@ -87,7 +87,7 @@ static json_t *count_services(const struct view *view)
 	for (uint32_t i = 0; i < config->service_count; i++)
 		forwarding += service_forwards(&config->services[i], view->situation.standings);
 	for (uint32_t i = 0; i < config->backend_count; i++)
-		up += view->circumstances[i].state == BACKEND_UP && view->circumstances[i].health == HEALTH_UP;
+		up += backend_is_up(&view->circumstances[i]);
 	return json_pack("{s{si si} s{si si}}", "services", "total", config->service_count, "forwarding", forwarding,
 			 "backends", "total", config->backend_count, "up", up);
 }
@@ -151,8 +151,8 @@ static json_t *service_status(const char *name, const struct view *view, const s
 json_t *request_status(const struct request *request)
 {
 	const char *service = text_argument(request, "service");
-	struct findings findings =
-		builder_inquire(request->control->builder, (struct inquiry){.count_flows = service != NULL});
+	struct findings findings = builder_inquire(
+		request->control->builder, (struct inquiry){.count_flows = service ? FLOWS_NOW : FLOWS_NOT_COUNTED});
 	const struct view *view = control_shown_view(request->control, &findings.sight);
 	json_t *answer =
 		service ? service_status(service, view, &findings) : balancer_status(request->control, view, &findings);

@@ -1,0 +1,134 @@
+/* The metrics of each service and backend. */
+#include "control/daemon/metrics/page.h"
+#include "control/memory.h"
+
+#include <stdlib.h>
+
+/* A service, or one of its backends. */
+struct subject {
+	const struct reading *reading;
+	const struct service *service;
+	uint32_t place; /* among all the configuration's services, or backends */
+	char *labels;
+};
+
+struct metric {
+	const char *name;
+	const char *help;
+	void (*add)(struct page *page, const struct subject *subject);
+	bool needs_report;
+};
+
+#define SAMPLE(function, value)                                                \
+	static void function(struct page *page, const struct subject *subject) \
+	{                                                                      \
+		page_count(page, subject->labels, value);                      \
+	}
+
+static const struct circumstances *circumstances_of(const struct subject *backend)
+{
+	return &backend->reading->view->circumstances[backend->place];
+}
+
+static const struct backend_report *counts_of(const struct subject *backend)
+{
+	return &backend->reading->report->backends[backend->place];
+}
+
+static uint64_t count_flows(const struct subject *subject)
+{
+	uint64_t flows = 0;
+
+	for (uint32_t i = 0; i < subject->service->backend_count; i++)
+		flows += subject->reading->report->backends[subject->service->first_backend + i].tracked_flows;
+	return flows;
+}
+
+static uint32_t count_up(const struct subject *subject)
+{
+	uint32_t up = 0;
+
+	for (uint32_t i = 0; i < subject->service->backend_count; i++)
+		up += backend_is_up(&subject->reading->view->circumstances[subject->service->first_backend + i]);
+	return up;
+}
+
+SAMPLE(add_forwarding, service_forwards(subject->service, subject->reading->view->situation.standings))
+SAMPLE(add_backend_count, subject->service->backend_count)
+SAMPLE(add_up_count, count_up(subject))
+SAMPLE(add_service_packets, report_services(subject->reading->report)[subject->place].packets)
+SAMPLE(add_service_bytes, report_services(subject->reading->report)[subject->place].bytes)
+SAMPLE(add_service_flows, count_flows(subject))
+
+static const struct metric service_metrics[] = {
+	{"service_forwarding", "Whether any backend takes new flows.", add_forwarding},
+	{"service_backends", "Backends configured.", add_backend_count},
+	{"service_backends_up", "Backends whose state is up.", add_up_count},
+	{"service_packets_total", "Packets forwarded.", add_service_packets, true},
+	{"service_bytes_total", "Bytes of those IP packets, unwrapped.", add_service_bytes, true},
+	{"service_flows", "Flows tracked.", add_service_flows, true},
+	{0},
+};
+
+static void add_state(struct page *page, const struct subject *subject)
+{
+	struct labels labels;
+
+	page_count(page, make_labels(&labels, subject->labels, "state", condition_name(circumstances_of(subject))), 1);
+}
+
+SAMPLE(add_healthy, circumstances_of(subject)->health == HEALTH_UP)
+SAMPLE(add_weight, circumstances_of(subject)->weight)
+SAMPLE(add_effective_weight, subject->reading->view->situation.standings[subject->place].weight)
+SAMPLE(add_packets, counts_of(subject)->packets)
+SAMPLE(add_bytes, counts_of(subject)->bytes)
+SAMPLE(add_flows, counts_of(subject)->tracked_flows)
+
+static const struct metric backend_metrics[] = {
+	{"backend_state", "1, with the state that 'halbach backends' shows.", add_state},
+	{"backend_healthy", "Whether it can be reached and passes its checks, whatever the operator says.",
+	 add_healthy},
+	{"backend_weight", "The configured weight, or the operator's.", add_weight},
+	{"backend_effective_weight", "The weight by which it gets new flows.", add_effective_weight},
+	{"backend_packets_total", "Packets forwarded.", add_packets, true},
+	{"backend_bytes_total", "Bytes of those IP packets, unwrapped.", add_bytes, true},
+	{"backend_flows", "Flows tracked.", add_flows, true},
+	{0},
+};
+
+/* It frees the subjects. */
+static void add_each(struct page *page, const struct metric *metrics, struct subject *subjects, uint32_t count)
+{
+	for (const struct metric *metric = metrics; count && metric->name; metric++) {
+		if (metric->needs_report && !subjects->reading->report)
+			continue;
+		page_family(page, metric->name, metric->help);
+		for (uint32_t i = 0; i < count; i++)
+			metric->add(page, &subjects[i]);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		free(subjects[i].labels);
+	free(subjects);
+}
+
+void add_service_metrics(struct page *page, const struct reading *reading)
+{
+	const struct config *config = reading->view->situation.config;
+	struct subject *services = allocate(config->service_count, sizeof(*services));
+	struct subject *backends = allocate(config->backend_count, sizeof(*backends));
+	struct labels labels;
+
+	for (uint32_t i = 0, place = 0; i < config->service_count; i++) {
+		const struct service *service = &config->services[i];
+		char *own = copy_text(make_labels(&labels, "", "service", service->name));
+
+		services[i] = (struct subject){reading, service, i, own};
+		for (const struct backend *backend = service->backends;
+		     backend < service->backends + service->backend_count; backend++, place++)
+			backends[place] =
+				(struct subject){reading, service, place,
+						 copy_text(make_labels(&labels, own, "backend", backend->name))};
+	}
+	add_each(page, service_metrics, services, config->service_count);
+	add_each(page, backend_metrics, backends, config->backend_count);
+}
