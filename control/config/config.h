@@ -78,10 +78,11 @@ struct port {
 #define DEFAULT_SOCKET "/run/halbach/control.sock"
 #define DEFAULT_STATE "/var/lib/halbach"
 #define DATAPLANE_SOCKET_SUFFIX ".dataplane"
+#define ROUTE_DEVICE "halbach0"
 
 enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof(DATAPLANE_SOCKET_SUFFIX) };
 
-enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP };
+enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP, ANNOUNCE_ROUTE };
 
 struct endpoint {
 	struct address address;
@@ -101,6 +102,7 @@ struct node {
 	char *state;		       /* absolute */
 	enum announce announce;
 	struct endpoint metrics; /* its port is 0 while they are off */
+	bool standby;
 	char *eal[MAX_EAL_ARGUMENTS];
 	uint32_t eal_count;
 };

@@ -20,7 +20,7 @@ from live import Balancer, frozen
 from scraping import METRICS, PORT, Scrape, fetch
 
 TOP = Path(__file__).parents[2]
-RULES, DASHBOARD = TOP / "tools/examples/alerts.yaml", TOP / "tools/examples/dashboard.json"
+RULES, DASHBOARD = TOP / "tools/examples/prometheus-alerts.yml", TOP / "tools/examples/grafana-dashboard.json"
 ODD = 'a"} 1 \\ <b> %s\\n é'
 
 
