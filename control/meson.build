@@ -50,7 +50,8 @@ control_sources = files(
 
 control_needs += dependency('libevent_extra')
 control_sources += files('daemon/metrics/http.c', 'daemon/metrics/node.c', 'daemon/metrics/page.c',
-  'daemon/metrics/services.c')
+  'daemon/metrics/services.c', 'daemon/requests/mirror.c', 'daemon/mirror/forms.c', 'daemon/mirror/pcapng.c',
+  'daemon/mirror/reader.c', 'cli/trace_line.c')
 
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
@@ -62,3 +63,4 @@ halbach_sources = files('programs.c',
 
 subdir('daemon/supervisor')
 halbach_sources += supervisor_sources + files('cli/run.c')
+halbach_sources += files('cli/capture.c', 'cli/trace.c', 'cli/watching.c')

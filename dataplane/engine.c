@@ -74,7 +74,7 @@ void engine_free(struct engine *engine)
 }
 
 /* Waiting inside DPDK would spin, and on a small machine keep a worker from the core that it needs. */
-static void wait_for_workers(struct engine *engine)
+void engine_wait_for_workers(struct engine *engine)
 {
 	const uint64_t grace_period = rte_rcu_qsbr_start(engine->readers);
 
@@ -96,7 +96,7 @@ static void sweep_tables(struct engine *engine, struct sweep sweep)
 		return;
 	for (unsigned i = 0; i < engine->worker_count; i++)
 		__atomic_store_n(&engine->workers[i]->elders, NULL, __ATOMIC_RELEASE);
-	wait_for_workers(engine);
+	engine_wait_for_workers(engine);
 	flow_store_drop_elders(engine->store);
 }
 
@@ -145,7 +145,7 @@ bool engine_commit(struct engine *engine, const void *transaction, size_t size, 
 	purge(engine, next);
 	flow_store_save_numbering(engine->store, next->numbering);
 	__atomic_store_n(&engine->snapshot, next, __ATOMIC_RELEASE);
-	wait_for_workers(engine);
+	engine_wait_for_workers(engine);
 	snapshot_free(last);
 	return true;
 }

@@ -32,6 +32,9 @@ void engine_free(struct engine *engine);
 /* Publishes the transaction, and returns once no worker can still be using what it replaced. */
 bool engine_commit(struct engine *engine, const void *transaction, size_t size, struct failure *failure);
 
+/* Returns once each worker has let go of what it held. */
+void engine_wait_for_workers(struct engine *engine);
+
 /* Moves the clock on, and sweeps when that is due. */
 void engine_advance(struct engine *engine, uint64_t now);
 
@@ -55,10 +58,18 @@ static inline void engine_release(struct engine *engine, const struct worker *wo
 	rte_rcu_qsbr_quiescent(engine->readers, worker->index);
 }
 
-/* Runs the worker's burst through the packet path. */
+/* Runs the worker's burst through the packet path, and returns the snapshot that it went by. */
+static inline const struct snapshot *engine_run_path(struct engine *engine, struct worker *worker)
+{
+	const struct snapshot *snapshot = __atomic_load_n(&engine->snapshot, __ATOMIC_ACQUIRE);
+
+	worker->burst.now = __atomic_load_n(&engine->now, __ATOMIC_RELAXED);
+	engine->forward(worker, snapshot);
+	return snapshot;
+}
+
 static inline void engine_forward(struct engine *engine, struct worker *worker)
 {
 	engine_release(engine, worker);
-	worker->burst.now = __atomic_load_n(&engine->now, __ATOMIC_RELAXED);
-	engine->forward(worker, __atomic_load_n(&engine->snapshot, __ATOMIC_ACQUIRE));
+	engine_run_path(engine, worker);
 }

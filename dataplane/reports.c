@@ -133,3 +133,19 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 	}
 	return (struct tracking){0};
 }
+
+void trace_headers(struct trace *trace, const struct dissection *dissection)
+{
+	trace->flow = dissection->flow;
+	trace->ether_type = dissection->ether_type;
+	trace->legibility = dissection->legibility;
+	trace->tcp_flags = dissection->tcp_flags;
+}
+
+void trace_outcome(struct trace *trace, const struct packet *packet, const struct snapshot *snapshot)
+{
+	trace->verdict = packet->notes.verdict;
+	trace->choice = packet->notes.choice;
+	trace->service = packet->match.service;
+	trace->backend = snapshot->places[packet->number];
+}

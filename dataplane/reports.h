@@ -8,3 +8,7 @@ bool report_counters(struct engine *engine, enum flow_count count_flows, struct 
 		     struct failure *failure);
 
 struct tracking report_flow(const struct engine *engine, const struct flow *flow);
+
+/* The two halves of a trace, which any thread may fill in: from before the packet path, and from after it. */
+void trace_headers(struct trace *trace, const struct dissection *dissection);
+void trace_outcome(struct trace *trace, const struct packet *packet, const struct snapshot *snapshot);

@@ -109,6 +109,12 @@ static bool report(struct dataplane *dataplane, struct message *request, struct 
 	return true;
 }
 
+static bool mirror(struct dataplane *dataplane, struct message *request, struct answer *answer, struct failure *failure)
+{
+	answer->parcel.file = live_mirror(dataplane->live, &request->mirror, failure);
+	return answer->parcel.file != NO_ATTACHMENT;
+}
+
 static bool read_capture(struct dataplane *dataplane, struct message *request, struct answer *answer,
 			 struct failure *failure)
 {
@@ -144,7 +150,14 @@ static bool bench(struct dataplane *dataplane, struct message *request, struct a
 }
 
 /* What must have come before a request. */
-enum { NEEDS_NOTHING_YET = 1, NEEDS_START = 2, NEEDS_SNAPSHOT = 4, NEEDS_NO_PORTS = 8, NEEDS_CAPTURE = 16 };
+enum {
+	NEEDS_NOTHING_YET = 1,
+	NEEDS_START = 2,
+	NEEDS_SNAPSHOT = 4,
+	NEEDS_NO_PORTS = 8,
+	NEEDS_CAPTURE = 16,
+	NEEDS_PORTS = 32
+};
 
 static const struct {
 	handler *handle;
@@ -159,13 +172,15 @@ static const struct {
 	[MESSAGE_READ_CAPTURE] = {read_capture, NEEDS_START | NEEDS_NO_PORTS},
 	[MESSAGE_WRITE_CAPTURE] = {write_capture, NEEDS_CAPTURE},
 	[MESSAGE_REPLAY] = {replay, NEEDS_SNAPSHOT | NEEDS_CAPTURE},
+	[MESSAGE_MIRROR] = {mirror, NEEDS_SNAPSHOT | NEEDS_PORTS},
 	[MESSAGE_BENCH] = {bench, NEEDS_SNAPSHOT | NEEDS_NO_PORTS},
 };
 
 static bool handle(struct dataplane *dataplane, struct message *request, struct answer *answer, struct failure *failure)
 {
 	const unsigned has = (dataplane->engine ? NEEDS_START : NEEDS_NOTHING_YET) |
-			     (dataplane->live ? 0 : NEEDS_NO_PORTS) | (dataplane->replay ? NEEDS_CAPTURE : 0) |
+			     (dataplane->live ? NEEDS_PORTS : NEEDS_NO_PORTS) |
+			     (dataplane->replay ? NEEDS_CAPTURE : 0) |
 			     (dataplane->engine && dataplane->engine->snapshot ? NEEDS_SNAPSHOT : 0);
 
 	if (request->version != MESSAGE_VERSION)

@@ -15,13 +15,14 @@ declare -rA packages=(
 	[test]='bash-completion man-db python3-jsonschema systemd zsh
 		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
 		curl ethtool iperf3 iproute2 iputils-ping procps util-linux
+		prometheus tmux
 		bird2 etcd-server keepalived'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
 
-# The lab starts these in its namespaces. Debian would also start them on the machine, now and at every boot.
-declare -rA daemons=([bird2]=bird [etcd-server]=etcd [keepalived]=keepalived)
+# The tests run these programs themselves. Debian would also start them on the machine, now and at every boot.
+declare -rA daemons=([bird2]=bird [etcd-server]=etcd [keepalived]=keepalived [prometheus]=prometheus)
 
 step() {
 	printf '\n== %s\n' "$*"

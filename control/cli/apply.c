@@ -29,7 +29,8 @@ static json_t *send_file(const struct invocation *invocation, const char *reques
 	attached = reallocate(attached, name_size + length, 1);
 	memcpy(attached + name_size, text, length);
 
-	json_t *answer = ask_daemon_with(invocation, request, arguments, CHANGE_PATIENCE, attached, name_size + length);
+	json_t *answer = ask_daemon_with(invocation, request, arguments, CHANGE_PATIENCE,
+					 &(struct exchange){attached, name_size + length});
 
 	free(attached);
 	free(text);

@@ -56,13 +56,13 @@ static size_t receive(void *buffer, size_t room, void *context)
 	return count < 0 ? 0 : count;
 }
 
-static json_t *converse(int socket, const char *line, const char *attached, size_t size, int *error)
+static json_t *converse(int socket, const char *line, const struct exchange *exchange, int *error)
 {
 	struct source source = {socket};
-	const bool sent =
-		send_all(socket, line, strlen(line)) && send_all(socket, "\n", 1) && send_all(socket, attached, size);
+	const bool sent = send_all(socket, line, strlen(line)) && send_all(socket, "\n", 1) &&
+			  send_all(socket, exchange->attached, exchange->size);
 
-	if (!sent && errno == EAGAIN) {
+	if (sent ? exchange->read_ahead && !exchange->read_ahead(socket, exchange->context) : errno == EAGAIN) {
 		*error = errno;
 		return NULL;
 	}
@@ -74,7 +74,7 @@ static json_t *converse(int socket, const char *line, const char *attached, size
 }
 
 json_t *ask_daemon_with(const struct invocation *invocation, const char *request, json_t *arguments,
-			enum patience patience, const char *attached, size_t size)
+			enum patience patience, const struct exchange *exchange)
 {
 	const struct timeval limit = {patience};
 	const char *path = socket_path(invocation);
@@ -84,13 +84,13 @@ json_t *ask_daemon_with(const struct invocation *invocation, const char *request
 	int error;
 
 	json_object_update_new(arguments, json_pack("{si ss sI}", "version", PROTOCOL_VERSION, "command", request,
-						    "attached", (json_int_t)size));
+						    "attached", (json_int_t)exchange->size));
 
 	char *line = json_dumps(arguments, JSON_COMPACT);
 
 	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
 	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
-	if (connect_to(connection, path, &failure) && !(answer = converse(connection, line, attached, size, &error)))
+	if (connect_to(connection, path, &failure) && !(answer = converse(connection, line, exchange, &error)))
 		failure_set(&failure, "the balancer at %s %s%s%s", path,
 			    error == EAGAIN ? "did not answer within " : "ended before it had answered",
 			    error == EAGAIN ? duration_text(patience).text : "",
@@ -106,7 +106,7 @@ json_t *ask_daemon_with(const struct invocation *invocation, const char *request
 
 json_t *ask_daemon(const struct invocation *invocation, const char *request, json_t *arguments, enum patience patience)
 {
-	return ask_daemon_with(invocation, request, arguments, patience, "", 0);
+	return ask_daemon_with(invocation, request, arguments, patience, &(struct exchange){0});
 }
 
 json_t *make_refusal(const char *text)

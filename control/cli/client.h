@@ -12,8 +12,17 @@ enum patience { STATUS_PATIENCE = 5, QUESTION_PATIENCE = 30, CHANGE_PATIENCE = 9
 /* Sends the arguments, which it takes over, as the named request. Whatever goes wrong, it returns an answer: then one
  * that is_refusal(). */
 json_t *ask_daemon(const struct invocation *invocation, const char *request, json_t *arguments, enum patience patience);
+
+struct exchange {
+	const char *attached;
+	size_t size;
+	/* Or NULL. It reads what comes ahead of the answer, and returns whether to wait for that. */
+	bool (*read_ahead)(int socket, void *context);
+	void *context;
+};
+
 json_t *ask_daemon_with(const struct invocation *invocation, const char *request, json_t *arguments,
-			enum patience patience, const char *attached, size_t size);
+			enum patience patience, const struct exchange *exchange);
 
 /* The same, with a configuration file; - is standard input. It also prints the file's mistakes. */
 json_t *ask_daemon_about(const struct invocation *invocation, const char *request, json_t *arguments, const char *path);

@@ -7,11 +7,7 @@
 
 static void print_endpoint(FILE *stream, const struct address *address, uint16_t port, bool has_port)
 {
-	fprintf(stream,
-		!has_port		  ? "%s"
-		: address->family == IPV4 ? "%s:%u"
-					  : "[%s]:%u",
-		address_text(address).text, port);
+	fputs(has_port ? endpoint_text(address, port).text : address_text(address).text, stream);
 }
 
 static void print_tcp_flags(FILE *stream, uint8_t flags)
@@ -25,6 +21,13 @@ static void print_tcp_flags(FILE *stream, uint8_t flags)
 	fputc(']', stream);
 }
 
+const char *traced_protocol_name(uint8_t protocol)
+{
+	if (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_SCTP)
+		return protocol_name(protocol);
+	return protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6 ? "icmp" : NULL;
+}
+
 static void print_packet(FILE *stream, const struct trace *trace)
 {
 	const struct flow *flow = &trace->flow;
@@ -34,10 +37,8 @@ static void print_packet(FILE *stream, const struct trace *trace)
 		fprintf(stream, "ethertype 0x%04x", trace->ether_type);
 		return;
 	}
-	if (flow->protocol == IPPROTO_TCP || flow->protocol == IPPROTO_UDP || flow->protocol == IPPROTO_SCTP)
-		fprintf(stream, "%s ", protocol_name(flow->protocol));
-	else if (flow->protocol == IPPROTO_ICMP || flow->protocol == IPPROTO_ICMPV6)
-		fputs("icmp ", stream);
+	if (traced_protocol_name(flow->protocol))
+		fprintf(stream, "%s ", traced_protocol_name(flow->protocol));
 	else
 		fprintf(stream, "protocol %u ", flow->protocol);
 	print_endpoint(stream, &flow->source, flow->source_port, has_ports);
@@ -47,16 +48,12 @@ static void print_packet(FILE *stream, const struct trace *trace)
 		print_tcp_flags(stream, trace->tcp_flags);
 }
 
-void print_trace(FILE *stream, const struct trace *trace, const struct config *config)
+void print_outcome(FILE *stream, const struct trace *trace, const struct config *config)
 {
 	const struct service *service =
 		trace->service < config->service_count ? &config->services[trace->service] : NULL;
-	const lldiv_t time = lldiv(llabs(trace->nanoseconds) / 1000, 1000000);
 
-	fprintf(stream, "%" PRIu64 " %s%lld.%06lld ", trace->number, trace->nanoseconds < 0 ? "-" : "", time.quot,
-		time.rem);
-	print_packet(stream, trace);
-	fprintf(stream, " %s%s", verdict_is_drop(trace->verdict) ? "dropped " : "", verdict_name(trace->verdict));
+	fprintf(stream, "%s%s", verdict_is_drop(trace->verdict) ? "dropped " : "", verdict_name(trace->verdict));
 	if (service)
 		fprintf(stream, " %s", service->name);
 	if (service && trace->verdict == VERDICT_FORWARDED)
@@ -66,4 +63,15 @@ void print_trace(FILE *stream, const struct trace *trace, const struct config *c
 		fprintf(stream, ": %s\n", choice_meaning(trace->choice));
 	else
 		fprintf(stream, ": %s\n", verdict_meaning(trace->verdict));
+}
+
+void print_trace(FILE *stream, const struct trace *trace, const struct config *config)
+{
+	const lldiv_t time = lldiv(llabs(trace->nanoseconds) / 1000, 1000000);
+
+	fprintf(stream, "%" PRIu64 " %s%lld.%06lld ", trace->number, trace->nanoseconds < 0 ? "-" : "", time.quot,
+		time.rem);
+	print_packet(stream, trace);
+	fputc(' ', stream);
+	print_outcome(stream, trace, config);
 }

@@ -8,3 +8,9 @@
 
 /* config is the one that was in force for the packet. */
 void print_trace(FILE *stream, const struct trace *trace, const struct config *config);
+
+/* The end of that line: the verdict, the service and the backend, and why. */
+void print_outcome(FILE *stream, const struct trace *trace, const struct config *config);
+
+/* NULL for one that a trace gives by its number. */
+const char *traced_protocol_name(uint8_t protocol);

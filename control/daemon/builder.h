@@ -56,3 +56,7 @@ struct findings {
 /* Asks the data plane, between two of the builder's own requests. It gives up on one that is stuck. */
 struct findings builder_inquire(struct builder *builder, struct inquiry inquiry);
 void findings_free(struct findings *findings);
+
+/* Likewise has it open a mirror. Returns the window's file, or NO_ATTACHMENT. status is of that data plane. */
+int builder_mirror(struct builder *builder, const struct mirror_request *request, struct dataplane_status *status,
+		   struct failure *failure);

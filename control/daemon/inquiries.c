@@ -90,6 +90,13 @@ static void ask(struct builder *builder, struct inquiry inquiry, struct findings
 	findings->sight.connected = !channel->broken;
 }
 
+static bool take_turn(struct builder *builder, int64_t patience)
+{
+	const struct timespec until = as_timespec(wall_time() + patience);
+
+	return !pthread_mutex_timedlock(&builder->talk, &until);
+}
+
 struct findings builder_inquire(struct builder *builder, struct inquiry inquiry)
 {
 	struct findings findings = {.parcel.file = NO_ATTACHMENT};
@@ -97,8 +104,7 @@ struct findings builder_inquire(struct builder *builder, struct inquiry inquiry)
 	if (inquiry.patient)
 		await_start(builder);
 
-	const struct timespec until = as_timespec(wall_time() + (inquiry.count_flows ? LONG_PATIENCE : SHORT_PATIENCE));
-	const bool has_turn = !pthread_mutex_timedlock(&builder->talk, &until);
+	const bool has_turn = take_turn(builder, inquiry.count_flows ? LONG_PATIENCE : SHORT_PATIENCE);
 
 	findings.sight = builder_sight(builder);
 	findings.sight.connected &= has_turn;
@@ -113,4 +119,27 @@ void findings_free(struct findings *findings)
 {
 	view_release(findings->sight.live);
 	parcel_close(&findings->parcel);
+}
+
+int builder_mirror(struct builder *builder, const struct mirror_request *request, struct dataplane_status *status,
+		   struct failure *failure)
+{
+	int window = NO_ATTACHMENT;
+
+	failure_set(failure, "the data plane is not running, or does not answer");
+	await_start(builder);
+	if (!take_turn(builder, LONG_PATIENCE))
+		return window;
+
+	const struct sight sight = builder_sight(builder);
+
+	*status = sight.status;
+	if (sight.live) {
+		builder_set_patience(builder, LONG_PATIENCE);
+		if (channel_ask(&builder->channel, MESSAGE_MIRROR, request, sizeof(*request), NO_ATTACHMENT, failure))
+			window = builder->channel.answer.attachment;
+	}
+	pthread_mutex_unlock(&builder->talk);
+	view_release(sight.live);
+	return window;
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "dataplane/contract/failure.h"
+#include "dataplane/contract/mirror.h"
 #include "dataplane/contract/node.h"
-#include "dataplane/contract/report.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,6 +35,7 @@ enum message_kind {
 	MESSAGE_WRITE_CAPTURE, /* name; attached: the output */
 	MESSAGE_REPLAY,	       /* replay; answered with progress */
 	MESSAGE_BENCH,	       /* bench, and attached: its targets; answered with timing */
+	MESSAGE_MIRROR,	       /* mirror; attached to the answer: its window */
 	MESSAGE_KIND_COUNT,
 };
 
@@ -113,6 +114,7 @@ struct message {
 		struct progress progress;
 		struct bench bench;
 		struct timing timing;
+		struct mirror_request mirror;
 		struct trace traces[MAX_TRACES];
 	};
 };

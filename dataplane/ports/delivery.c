@@ -2,7 +2,7 @@
 
 static void drop_instead(struct worker *worker, unsigned place, enum verdict verdict)
 {
-	const struct packet *packet = &worker->burst.packets[place];
+	struct packet *packet = &worker->burst.packets[place];
 	struct counters *counters = &worker->counters;
 
 	if (packet->notes.verdict == VERDICT_FORWARDED) {
@@ -11,6 +11,7 @@ static void drop_instead(struct worker *worker, unsigned place, enum verdict ver
 	}
 	counters->verdicts[packet->notes.verdict]--;
 	counters->verdicts[verdict]++;
+	packet->notes.verdict = verdict;
 	rte_pktmbuf_free(worker->burst.mbufs[place]);
 }
 

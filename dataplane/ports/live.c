@@ -144,8 +144,18 @@ void live_keep_time(struct live *live)
 	if (now == live->fabric.engine->now)
 		return;
 	engine_advance(live->fabric.engine, now);
+	mirrors_expire(&live->fabric.mirrors, live->fabric.engine);
 	for (unsigned i = 0; i < live->fabric.port_count; i++)
 		tap_follow_link(&live->fabric.ports[i]);
+}
+
+int live_mirror(struct live *live, const struct mirror_request *request, struct failure *failure)
+{
+	struct fabric *fabric = &live->fabric;
+
+	/* All pools have buffers of one size, and every frame fits one. */
+	return mirrors_open(&fabric->mirrors, fabric->engine, request, rte_pktmbuf_data_room_size(fabric->ports->pool),
+			    failure);
 }
 
 void live_describe(const struct live *live, struct dataplane_status *status)

@@ -17,5 +17,8 @@ void live_follow_snapshot(struct live *live);
 /* Call it at least once a tick. */
 void live_keep_time(struct live *live);
 
+/* As mirrors_open(). */
+int live_mirror(struct live *live, const struct mirror_request *request, struct failure *failure);
+
 void live_describe(const struct live *live, struct dataplane_status *status);
 void live_report(const struct live *live, struct report *report);

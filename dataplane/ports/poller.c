@@ -12,6 +12,8 @@ enum { SPIN_MICROSECONDS = 200, IDLE_PER_SLEEP = 8, LONGEST_SLEEP_MICROSECONDS =
 
 static void forward(struct poller *poller)
 {
+	if (unlikely(mirrors_are_open(&poller->fabric->mirrors)))
+		return forward_mirrored(poller);
 	engine_forward(poller->fabric->engine, poller->worker);
 	deliver_burst(poller);
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "dataplane/engine.h"
+#include "dataplane/ports/mirrors.h"
 #include "dataplane/ports/port.h"
 
-/* What the pollers share. It does not change while they run, except for `running`. */
+/* What the pollers share. It does not change while they run, except for the last two. */
 struct fabric {
 	struct engine *engine;
 	struct port ports[MAX_PORTS];
@@ -12,6 +13,7 @@ struct fabric {
 	bool spreads_in_software;
 	struct rte_ring *inboxes[MAX_WORKERS]; /* with several workers: each one's packets from the others' queues */
 	struct rte_ring *to_kernel;
+	struct mirrors mirrors;
 	bool running;
 };
 

@@ -5,6 +5,7 @@
 #include "dataplane/ports/crew.h"
 #include "dataplane/ports/ledger.h"
 #include "dataplane/ports/plain_pool.h"
+#include "dataplane/reports.h"
 
 #include <inttypes.h>
 #include <rte_time.h>
@@ -78,18 +79,10 @@ static void trace(struct replay_port *port, const struct arrival *arrival)
 {
 	if (port->trace_count == MAX_TRACES)
 		send_traces(port);
-	port->traces[port->trace_count++] = (struct trace){
-		.number = arrival->number,
-		.nanoseconds = arrival->nanoseconds,
-		.flow = arrival->dissection.flow,
-		.ether_type = arrival->dissection.ether_type,
-		.legibility = arrival->dissection.legibility,
-		.tcp_flags = arrival->dissection.tcp_flags,
-		.verdict = arrival->packet->notes.verdict,
-		.choice = arrival->packet->notes.choice,
-		.service = arrival->packet->match.service,
-		.backend = port->engine->snapshot->places[arrival->packet->number],
-	};
+	struct trace *next = &port->traces[port->trace_count++];
+	*next = (struct trace){.number = arrival->number, .nanoseconds = arrival->nanoseconds};
+	trace_headers(next, &arrival->dissection);
+	trace_outcome(next, arrival->packet, port->engine->snapshot);
 }
 
 static void enter_in_ledger(struct replay_port *port, const struct arrival *arrival)

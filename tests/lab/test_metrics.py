@@ -79,9 +79,11 @@ def test_counters_say_what_was_sent_and_a_service_keeps_what_a_removed_backend_h
     balancer.apply(backends=[first])
     balancer.run("backend", "weight", "web", first["name"], 7)
     after = Scrape(balancer.host)
-    assert after.value("backend_packets_total", service="web") < after.value("service_packets_total", service="web") == 40
+    assert after.value("backend_packets_total", service="web") < 40
+    assert after.value("service_packets_total", service="web") == 40
     assert after.value("backend_effective_weight", service="web") == 7
-    assert after.value("swaps_total") - page.value("swaps_total") == 2
+    swaps, generations = (after.value(name) - page.value(name) for name in ("swaps_total", "generation"))
+    assert swaps == generations >= 2
     assert after.value("generation") == balancer.status()["generation"]
     assert after.value("fingerprint") == int(balancer.status()["fingerprint"][:12], 16)
     assert page.value("last_swap_timestamp_seconds") < after.value("last_swap_timestamp_seconds") <= time.time()

@@ -23,6 +23,7 @@ static const struct {
 	{"plan", request_plan},
 	{"losses", request_losses},
 	{"compare", request_compare},
+	{"mirror", request_mirror},
 	{"apply", .change = request_apply},
 	{"confirm", .change = request_confirm},
 	{"rollback", .change = request_rollback},

@@ -1,0 +1,161 @@
+/* What a worker does for the mirrors: it copies the packets that they want, forwards, and then adds the verdicts. */
+#include "dataplane/ports/delivery.h"
+#include "dataplane/reports.h"
+
+#include <pcap/bpf.h>
+#include <rte_time.h>
+
+/* One mirror, on one worker. */
+struct duty {
+	const struct mirror *mirror;
+	struct lookout *lookout;
+	struct mirror_ring *ring;
+	uint64_t written, read; /* so that the ring's own are touched once a burst */
+	unsigned lost;
+	struct sighting *sightings[BURST_SIZE]; /* NULL for a packet that is not wanted */
+};
+
+static struct sighting *pending(const struct duty *duty, unsigned place)
+{
+	return (struct sighting *)(duty->lookout->sightings + (size_t)place * duty->mirror->stride);
+}
+
+static bool is_from_client(const struct mirror_request *request, const struct dissection *found)
+{
+	const struct address prefix = address_prefix(found->flow.source, request->client_length);
+
+	return found->legibility != LEGIBLE_NOTHING && !address_compare(&prefix, &request->client);
+}
+
+static bool has_room(const struct duty *duty, size_t size)
+{
+	return duty->written + size - duty->read <= MIRROR_RING_BYTES;
+}
+
+/* Returns whether it has made a sighting. */
+static bool sight(struct duty *duty, const struct rte_mbuf *mbuf, struct sighting *sighting, int64_t now)
+{
+	const struct mirror_request *request = &duty->mirror->request;
+	const uint8_t *frame = rte_pktmbuf_mtod(mbuf, const uint8_t *);
+	const uint16_t size = RTE_MIN((unsigned)mbuf->data_len, duty->mirror->most_bytes);
+	struct dissection found;
+
+	if (request->filter_length &&
+	    !bpf_filter((const struct bpf_insn *)request->filter, frame, mbuf->pkt_len, mbuf->data_len))
+		return false;
+	if (request->by_client) {
+		dissect(mbuf, &found);
+		if (!is_from_client(request, &found))
+			return false;
+	}
+	/* So a reader that has stalled costs less than one that reads. */
+	if (!request->dropped_only && !has_room(duty, sizeof(*sighting) + size)) {
+		duty->lost++;
+		return false;
+	}
+	*sighting = (struct sighting){.length = mbuf->pkt_len, .size = size, .port = mbuf->port};
+	if (request->by_client)
+		trace_headers(&sighting->trace, &found);
+	sighting->trace.nanoseconds = now;
+	memcpy(sighting->bytes, frame, size);
+	return true;
+}
+
+/* The oldest gives way. */
+static void withhold(struct duty *duty, const struct sighting *sighting, const struct rte_mbuf *mbuf)
+{
+	struct lookout *lookout = duty->lookout;
+	const unsigned spare = lookout->withheld_count++ % WITHHELD_SIGHTINGS;
+
+	duty->lost += lookout->withheld[spare] != NULL;
+	lookout->withheld[spare] = mbuf;
+	memcpy(pending(duty, BURST_SIZE + spare), sighting, sighting_room(sighting));
+}
+
+static struct sighting *release(const struct duty *duty, const struct rte_mbuf *mbuf)
+{
+	for (unsigned spare = 0; spare < WITHHELD_SIGHTINGS; spare++) {
+		if (duty->lookout->withheld[spare] == mbuf) {
+			duty->lookout->withheld[spare] = NULL;
+			return pending(duty, BURST_SIZE + spare);
+		}
+	}
+	return NULL;
+}
+
+/* The packets past those received are fragments that had been withheld. */
+static void follow(struct duty *duty, const struct burst *burst, unsigned received, const struct snapshot *snapshot)
+{
+	for (unsigned i = 0; i < burst->count; i++) {
+		struct sighting *sighting = duty->sightings[i] =
+			i < received ? duty->sightings[i] : release(duty, burst->mbufs[i]);
+
+		if (!sighting)
+			continue;
+		if (burst->packets[i].notes.verdict == VERDICT_WITHHELD)
+			withhold(duty, sighting, burst->mbufs[i]);
+		trace_outcome(&sighting->trace, &burst->packets[i], snapshot);
+		sighting->generation = snapshot->generation;
+	}
+}
+
+/* After delivery, which may have changed a verdict. */
+static void publish(struct duty *duty, const struct burst *burst)
+{
+	for (unsigned i = 0; i < burst->count; i++) {
+		const uint8_t verdict = burst->packets[i].notes.verdict;
+		struct sighting *sighting = duty->sightings[i];
+
+		if (!sighting || verdict >= VERDICT_COUNT ||
+		    (duty->mirror->request.dropped_only && !verdict_is_drop(verdict)))
+			continue;
+		if (!has_room(duty, sighting_room(sighting))) {
+			duty->lost++;
+			continue;
+		}
+		sighting->trace.verdict = verdict;
+		memcpy(sighting_at(duty->ring, duty->written), sighting, sighting_room(sighting));
+		duty->written += sighting_room(sighting);
+	}
+	if (duty->lost)
+		__atomic_store_n(&duty->ring->lost_packets, duty->ring->lost_packets + duty->lost, __ATOMIC_RELAXED);
+	if (duty->written != duty->ring->written)
+		__atomic_store_n(&duty->ring->written, duty->written, __ATOMIC_RELEASE);
+}
+
+static void begin(struct duty *duty, struct mirror *mirror, const struct worker *worker, int64_t now)
+{
+	duty->mirror = mirror;
+	duty->lookout = &mirror->lookouts[worker->index];
+	duty->ring = &((struct mirror_window *)mirror->window.bytes)->rings[worker->index];
+	duty->written = duty->ring->written;
+	duty->read = __atomic_load_n(&duty->ring->read, __ATOMIC_ACQUIRE);
+	duty->lost = 0;
+	for (unsigned i = 0; i < worker->burst.count; i++)
+		duty->sightings[i] =
+			sight(duty, worker->burst.mbufs[i], pending(duty, i), now) ? pending(duty, i) : NULL;
+}
+
+void forward_mirrored(struct poller *poller)
+{
+	struct fabric *fabric = poller->fabric;
+	struct worker *worker = poller->worker;
+	const unsigned received = worker->burst.count;
+	struct duty duties[MAX_MIRRORS], *end = duties;
+	struct timespec now;
+
+	engine_release(fabric->engine, worker);
+	clock_gettime(CLOCK_REALTIME, &now);
+	for (unsigned i = 0; i < MAX_MIRRORS; i++) {
+		struct mirror *mirror = __atomic_load_n(&fabric->mirrors.places[i], __ATOMIC_ACQUIRE);
+
+		if (mirror)
+			begin(end++, mirror, worker, (int64_t)rte_timespec_to_ns(&now));
+	}
+	const struct snapshot *snapshot = engine_run_path(fabric->engine, worker);
+	for (struct duty *duty = duties; duty < end; duty++)
+		follow(duty, &worker->burst, received, snapshot);
+	deliver_burst(poller);
+	for (struct duty *duty = duties; duty < end; duty++)
+		publish(duty, &worker->burst);
+}
