@@ -24,6 +24,7 @@ static const struct {
 	{"losses", request_losses},
 	{"compare", request_compare},
 	{"mirror", request_mirror},
+	{"probe", request_probe},
 	{"apply", .change = request_apply},
 	{"confirm", .change = request_confirm},
 	{"rollback", .change = request_rollback},
