@@ -95,7 +95,7 @@ enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof
 
 enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP, ANNOUNCE_ROUTE };
 
-struct endpoint {
+struct http_endpoint {
 	struct address address;
 	uint16_t port;
 };
@@ -112,7 +112,7 @@ struct node {
 	char *socket;		       /* absolute, and short enough to take ".dataplane" */
 	char *state;		       /* absolute */
 	enum announce announce;
-	struct endpoint metrics; /* its port is 0 while they are off */
+	struct http_endpoint metrics; /* its port is 0 while they are off */
 	bool standby;
 	char *eal[MAX_EAL_ARGUMENTS];
 	uint32_t eal_count;

@@ -55,7 +55,7 @@ void read_path(struct reader *reader, const struct key *key, const struct value 
 static void read_metrics(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const char *text = expect_text(reader, key, value);
-	struct endpoint *endpoint = key_field(key, owner);
+	struct http_endpoint *endpoint = key_field(key, owner);
 	struct failure failure;
 
 	if (!text || !strcasecmp(text, "off"))
@@ -69,7 +69,7 @@ static void read_metrics(struct reader *reader, const struct key *key, const str
 
 static void write_metrics(struct writer *writer, const struct key *key, const void *owner)
 {
-	const struct endpoint *endpoint = key_value(key, owner);
+	const struct http_endpoint *endpoint = key_value(key, owner);
 
 	if (endpoint->port)
 		writer_scalar(writer, endpoint_text(&endpoint->address, endpoint->port).text);

@@ -37,6 +37,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Backend {{ $labels.backend }} of {{ $labels.service }} is down. 'halbach backends' says why."
+      - alert: HalbachProbesLostLocally
+        expr: rate(halbach_probes_total{outcome="local"}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot send some of its probes, so its view of health may be stale."
       - alert: HalbachLosingPackets
         # Not the reasons that any stranger can cause, such as no_service.
         expr: >-

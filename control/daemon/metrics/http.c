@@ -147,7 +147,7 @@ static struct bufferevent *welcome(struct event_base *loop, void *context)
 	return stream;
 }
 
-bool http_start(struct control *control, const struct endpoint *endpoint, struct failure *failure)
+bool http_start(struct control *control, const struct http_endpoint *endpoint, struct failure *failure)
 {
 	if (!endpoint->port)
 		return true;

@@ -7,4 +7,4 @@
 #include "control/daemon/control.h"
 
 /* Does nothing if the endpoint is off. */
-bool http_start(struct control *control, const struct endpoint *endpoint, struct failure *failure);
+bool http_start(struct control *control, const struct http_endpoint *endpoint, struct failure *failure);

@@ -110,6 +110,19 @@ static void add_swaps(struct page *page, const struct reading *reading)
 	page_single(page, "last_swap_timestamp_seconds", "When the last swap was, or 0.", (double)swaps.last_at / 1000);
 }
 
+static void add_probes(struct page *page, const struct monitor *monitor)
+{
+	const struct probe_counts counts = monitor_counts(monitor);
+
+	page_single(page, "probe_targets", "Different probes that are sent regularly.", (double)counts.targets);
+	page_family(page, "probes_total",
+		    "Probes by outcome. A local one was lost here, and counts against no backend.");
+	page_count(page, "outcome=\"passed\"", counts.outcomes[OUTCOME_PASSED]);
+	page_count(page, "outcome=\"failed\"", counts.outcomes[OUTCOME_FAILED]);
+	page_count(page, "outcome=\"silent\"", counts.outcomes[OUTCOME_SILENT]);
+	page_count(page, "outcome=\"local\"", counts.outcomes[OUTCOME_LOCAL]);
+}
+
 static void add_state(struct page *page, const struct reading *reading)
 {
 	const struct orders *orders = control_orders(reading->control);
@@ -131,6 +144,7 @@ void add_node_metrics(struct page *page, const struct reading *reading)
 {
 	add_state(page, reading);
 	add_swaps(page, reading);
+	add_probes(page, reading->control->monitor);
 	add_ports(page, reading);
 	if (!reading->report)
 		return;

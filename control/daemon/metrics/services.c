@@ -59,11 +59,14 @@ SAMPLE(add_up_count, count_up(subject))
 SAMPLE(add_service_packets, report_services(subject->reading->report)[subject->place].packets)
 SAMPLE(add_service_bytes, report_services(subject->reading->report)[subject->place].bytes)
 SAMPLE(add_service_flows, count_flows(subject))
+SAMPLE(add_all_down,
+       is_all_down(subject->service, subject->reading->view->circumstances + subject->service->first_backend))
 
 static const struct metric service_metrics[] = {
 	{"service_forwarding", "Whether any backend takes new flows.", add_forwarding},
 	{"service_backends", "Backends configured.", add_backend_count},
 	{"service_backends_up", "Backends whose state is up.", add_up_count},
+	{"service_all_down", "Whether its backends are all down, so that its all_down setting applies.", add_all_down},
 	{"service_packets_total", "Packets forwarded.", add_service_packets, true},
 	{"service_bytes_total", "Bytes of those IP packets, unwrapped.", add_service_bytes, true},
 	{"service_flows", "Flows tracked.", add_service_flows, true},
@@ -77,6 +80,21 @@ static void add_state(struct page *page, const struct subject *subject)
 	page_count(page, make_labels(&labels, subject->labels, "state", condition_name(circumstances_of(subject))), 1);
 }
 
+static struct factors factors(const struct subject *backend)
+{
+	return factors_of(backend->service, circumstances_of(backend), backend->reading->view->taken_at);
+}
+
+#define FACTOR(function, member)                                                           \
+	static void function(struct page *page, const struct subject *subject)             \
+	{                                                                                  \
+		if (service_is_watched(subject->service))                                  \
+			page_real(page, subject->labels, factors(subject).member / 100.0); \
+	}
+
+FACTOR(add_health_factor, health)
+FACTOR(add_load_factor, load)
+FACTOR(add_slow_start_factor, slow_start)
 SAMPLE(add_healthy, circumstances_of(subject)->health == HEALTH_UP)
 SAMPLE(add_weight, circumstances_of(subject)->weight)
 SAMPLE(add_effective_weight, subject->reading->view->situation.standings[subject->place].weight)
@@ -89,6 +107,9 @@ static const struct metric backend_metrics[] = {
 	{"backend_healthy", "Whether it can be reached and passes its checks, whatever the operator says.",
 	 add_healthy},
 	{"backend_weight", "The configured weight, or the operator's.", add_weight},
+	{"backend_health_factor", "What its probes leave of its weight.", add_health_factor},
+	{"backend_load_factor", "What its agent makes of its weight.", add_load_factor},
+	{"backend_slow_start_factor", "What its slow start leaves of its weight.", add_slow_start_factor},
 	{"backend_effective_weight", "The weight by which it gets new flows.", add_effective_weight},
 	{"backend_packets_total", "Packets forwarded.", add_packets, true},
 	{"backend_bytes_total", "Bytes of those IP packets, unwrapped.", add_bytes, true},
