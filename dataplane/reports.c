@@ -67,13 +67,13 @@ static void add_services(struct report *report, const struct engine *engine)
 
 static void add_flows(struct report *report, struct engine *engine, enum flow_count count_flows)
 {
-	static uint64_t live[NUMBER_LIMIT], recent_until;
+	static const uint64_t *live;
+	static uint64_t recent_until;
 	const struct snapshot *snapshot = engine->snapshot;
 	const uint64_t start = rte_rdtsc();
 
 	if (count_flows == FLOWS_NOW || start >= recent_until) {
-		memset(live, 0, sizeof(live));
-		engine_count_flows(engine, live);
+		live = engine_count_flows(engine)->live;
 		recent_until = start + (rte_rdtsc() - start) * CYCLES_PER_COUNTING_CYCLE;
 	}
 	for (unsigned i = 0; i < engine->worker_count; i++)
@@ -106,7 +106,27 @@ bool report_counters(struct engine *engine, enum flow_count count_flows, struct 
 	add_services(report, engine);
 	if (count_flows)
 		add_flows(report, engine, count_flows);
+	if (snapshot->policies.watch_load)
+		watch_report(engine->watch, snapshot, report);
 	return true;
+}
+
+static struct tracking foresee(const struct engine *engine, const struct inquiry *inquiry, const struct flow *flow)
+{
+	const struct snapshot *snapshot = engine->snapshot;
+
+	if (inquiry->service >= SERVICE_NOT_LISTENING || !snapshot->policies.of_service[inquiry->service].steers)
+		return (struct tracking){0};
+
+	const struct snapshot_service *service = &snapshot->services[inquiry->service];
+	const uint16_t *slots = snapshot_slots_for(snapshot, inquiry->service, flow->source.family, flow->source.bytes);
+	const uint32_t slot =
+		slot_of_hash(flow_slot_hash(snapshot->seed, service->affinity, flow, NULL), service->table_size);
+	const struct diversion diversion =
+		divert_flow(&engine->watch->flags, snapshot, inquiry->service, slots, slot, inquiry->hash);
+
+	return (struct tracking){.choice = diversion.choice,
+				 .instead = snapshot->places[service->numbers[slots[diversion.slot]]]};
 }
 
 struct tracking report_flow(const struct engine *engine, const struct flow *flow)
@@ -120,6 +140,7 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 	const unsigned count = match.service >= SERVICE_NOT_LISTENING || !match.timeout
 				       ? 0
 				       : engine->worker_count + (elders ? elders->count : 0);
+	const struct tracking if_new = foresee(engine, &inquiry, flow);
 
 	for (unsigned i = 0; i < count; i++) {
 		const bool own = !elders || i < engine->worker_count;
@@ -128,10 +149,11 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 						     &inquiry, &entry);
 
 		if (number != NO_NUMBER)
-			return (struct tracking){true, entry_state(entry) == FLOW_ESTABLISHED, own ? i : 0,
-						 snapshot->places[number]};
+			return (struct tracking){true,		entry_state(entry) == FLOW_ESTABLISHED,
+						 own ? i : 0,	snapshot->places[number],
+						 if_new.choice, if_new.instead};
 	}
-	return (struct tracking){0};
+	return if_new;
 }
 
 void trace_headers(struct trace *trace, const struct dissection *dissection)

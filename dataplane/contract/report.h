@@ -3,6 +3,7 @@
 
 #include "dataplane/contract/flow.h"
 #include "dataplane/contract/limits.h"
+#include "dataplane/contract/load.h"
 #include "dataplane/contract/verdict.h"
 
 /* Counters run for as long as the backend stays in its service. Bytes are those of the IP packets, unwrapped. */
@@ -13,6 +14,7 @@ struct backend_report {
 	/* Only in replay: the flows that it has had, and those of them that were new to the service too. */
 	uint64_t flows;
 	uint64_t service_flows;
+	struct backend_load load; /* if its service has max_load or hot_split */
 };
 
 /* With what went to backends that have since left. */
@@ -51,6 +53,8 @@ struct report {
 	uint64_t uptime_nanoseconds;
 	struct worker_report workers[MAX_WORKERS];
 	struct port_report ports[MAX_PORTS];
+	uint32_t hot_slot_count;
+	struct hot_slot hot_slots[MAX_REPORTED_HOT_SLOTS]; /* the hottest first */
 	uint32_t backend_count;
 	struct backend_report backends[]; /* in the order of the last transaction; its services follow them */
 };

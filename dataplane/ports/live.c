@@ -82,9 +82,8 @@ struct live *live_open(const struct node_setup *setup, bool verbose, struct fail
 	}
 	if (!verbose)
 		eal_hush();
-	const bool started = eal_start(&live.setup, pools_estimate_bytes(setup), failure) &&
-			     probe_ports(&live, failure) && pools_create(&live.fabric, setup, failure) &&
-			     start_ports(&live, failure);
+	const bool started = eal_start(&live.setup, failure) && probe_ports(&live, failure) &&
+			     pools_create(&live.fabric, setup, failure) && start_ports(&live, failure);
 	eal_unhush(started ? NULL : failure);
 	live.taps = (struct tap_thread){live.fabric.ports, live.fabric.port_count, live.fabric.to_kernel};
 	return started && create_engine(&live, failure) && tap_start(&live.taps, failure) ? &live : NULL;
@@ -141,6 +140,9 @@ void live_keep_time(struct live *live)
 
 	clock_gettime(CLOCK_BOOTTIME, &time);
 	const uint64_t now = time.tv_sec * TICKS_PER_SECOND + time.tv_nsec / (NS_PER_S / TICKS_PER_SECOND);
+
+	engine_review_load(live->fabric.engine,
+			   time.tv_sec * REVIEWS_PER_SECOND + time.tv_nsec / (NS_PER_S / REVIEWS_PER_SECOND));
 	if (now == live->fabric.engine->now)
 		return;
 	engine_advance(live->fabric.engine, now);
@@ -167,6 +169,9 @@ void live_describe(const struct live *live, struct dataplane_status *status)
 		const struct port *port = &live->fabric.ports[i];
 
 		status->ports[i] = (struct port_status){port->mac, port_link_is_up(port), port->queue_count};
+		for (unsigned j = 0; j < live->setup.worker_count; j++)
+			status->ports[i].finished_checksums |=
+				__atomic_load_n(&live->pollers[j].finished_checksums[i], __ATOMIC_RELAXED);
 	}
 }
 

@@ -27,6 +27,7 @@ struct poller {
 	struct fabric *fabric;
 	struct worker *worker;
 	struct pulse *pulse;
+	bool finished_checksums[MAX_PORTS]; /* whether it ever has */
 	struct backlog from_workers[MAX_PORTS], from_kernel[MAX_PORTS];
 };
 

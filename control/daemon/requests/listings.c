@@ -5,6 +5,7 @@
 #include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/load_answers.h"
 
 #include <stdlib.h>
 
@@ -47,6 +48,7 @@ json_t *describe_service(const struct view *view, const struct service *service,
 	if (migration)
 		json_object_set_new(answer, "migration", migration);
 	add_traffic(answer, report ? &sum : NULL);
+	add_service_load(answer, &view->situation, service, report);
 	return answer;
 }
 
@@ -64,6 +66,7 @@ static json_t *describe_backend(const struct view *view, const struct service *s
 
 	add_backend_health(answer, view, service, backend);
 	add_traffic(answer, report ? &report->backends[place] : NULL);
+	add_backend_load(answer, service, backend, report);
 	if (word->gives_state || word->gives_weight)
 		json_object_update_new(
 			answer, json_pack("{s{ss* so*} s{ss si}}", "operator", "state",

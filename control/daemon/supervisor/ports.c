@@ -1,59 +1,15 @@
 #include "control/daemon/supervisor/ports.h"
 
+#include "control/daemon/supervisor/checks.h"
 #include "control/daemon/supervisor/interface.h"
 #include "control/daemon/supervisor/steering.h"
-#include "dataplane/contract/steering.h"
 
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/if_tun.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-/* A frame must fit a page, with what XDP and DPDK keep in front of it. */
-enum { LARGEST_XDP_MTU = 3480 };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
-static bool prepare_kernel_port(struct port_setup *port, struct node_setup *setup, struct failure *failure)
-{
-	if (!interface_describe(port->name, port, failure))
-		return false;
-	if (port->mtu > LARGEST_XDP_MTU)
-		return failed(failure, "its MTU is %u, and AF_XDP takes at most %d; run: ip link set dev %s mtu %d",
-			      port->mtu, LARGEST_XDP_MTU, port->name, LARGEST_XDP_MTU);
-	if (port->queue_count > STEERING_MOST_QUEUES)
-		return failed(failure, "it has over %d queues; run: ethtool -L %s combined 16", STEERING_MOST_QUEUES,
-			      port->name);
-	return steering_attach(port->name, &setup->steering, &setup->unheard, failure);
-}
-
-static bool check_pci_device(const char *name, struct failure *failure)
-{
-	/* Some NICs stay with their kernel driver, which lends DPDK its queues. */
-	static const char *const drivers[] = {"vfio-pci",  "uio_pci_generic", "igb_uio",
-					      "mlx4_core", "mlx5_core",	      "mana"};
-	const int length = strcspn(name, ",");
-	char path[PATH_MAX], link[PATH_MAX] = {0};
-
-	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%.*s", length, name);
-	if (access(path, F_OK) < 0)
-		return failed(failure, "there is no such PCI device; 'lspci -D' lists them");
-	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%.*s/driver", length, name);
-	const char *driver = readlink(path, link, sizeof(link) - 1) > 0 ? basename(link) : "no driver";
-	for (size_t i = 0; i < sizeof(drivers) / sizeof(*drivers); i++)
-		if (!strcmp(driver, drivers[i]))
-			return true;
-	return failed(failure,
-		      "it is bound to %.64s, which DPDK cannot use; name its interface instead, or run: "
-		      "modprobe vfio-pci && dpdk-devbind.py --bind=vfio-pci %.*s",
-		      driver, length, name);
-}
 
 static bool open_tap(const char *name, struct port_setup *port, struct failure *failure)
 {
@@ -84,19 +40,18 @@ static bool open_tap(const char *name, struct port_setup *port, struct failure *
  * prefixes. */
 static void prepare_packet_socket(struct port_setup *port)
 {
-	const char *argument = strstr(port->name, ",iface=");
 	char interface[IFNAMSIZ];
 	struct failure failure;
 
-	if (!argument || !(starts_with(port->name, "net_af_packet") || starts_with(port->name, "net_pcap")))
+	if (!packet_socket_interface(port->name, interface))
 		return;
-	argument += strlen(",iface=");
-	snprintf(interface, sizeof(interface), "%.*s", (int)strcspn(argument, ","), argument);
 	port->unfinished_checksums = true;
 	if (!if_nametoindex(interface))
 		return;
-	if (interface_stop_merging(interface))
+	if (interface_merges(interface)) {
+		interface_stop_merging(interface);
 		warnx("port %s: switched off receive offload on %s, which would merge packets", port->name, interface);
+	}
 	if (!steering_attach(interface, &(int){-1}, &(int){-1}, &failure))
 		warnx("port %s: if %s is a veth, switch off its peer's offloads: ethtool -K PEER tso off gso off",
 		      port->name, interface);
@@ -105,8 +60,6 @@ static void prepare_packet_socket(struct port_setup *port)
 static bool prepare_dpdk_port(const struct node *node, const char *tap, struct port_setup *port,
 			      struct failure *failure)
 {
-	if (port->kind == PORT_PCI && !check_pci_device(port->name, failure))
-		return false;
 	if (open_tap(tap, port, failure)) {
 		prepare_packet_socket(port);
 		return true;
@@ -120,22 +73,16 @@ static bool prepare_dpdk_port(const struct node *node, const char *tap, struct p
 
 bool ports_prepare(const struct node *node, struct node_setup *setup, struct failure *failure)
 {
-	if (!node->port_count) {
-		const struct interface_list interfaces = interface_list();
-
-		return failed(failure,
-			      "the configuration names no port. This machine's interfaces: %s. Add lines like these:\n"
-			      "node:\n  ports: [%s]",
-			      interfaces.all, interfaces.first);
-	}
+	if (!check_some_port(node, failure))
+		return false;
 	setup->steering = setup->unheard = -1;
 	for (const struct port *port = node->ports; port < node->ports + node->port_count; port++) {
 		struct port_setup *prepared = &setup->ports[setup->port_count++];
 
-		*prepared = (struct port_setup){.kind = port->kind, .mtu = ETHERMTU, .tap = -1};
-		snprintf(prepared->name, sizeof(prepared->name), "%s", port->name);
-		if (port->kind == PORT_KERNEL ? !prepare_kernel_port(prepared, setup, failure)
-					      : !prepare_dpdk_port(node, port->interface, prepared, failure))
+		if (!check_port(port, prepared, failure) ||
+		    (port->kind == PORT_KERNEL
+			     ? !steering_attach(port->name, &setup->steering, &setup->unheard, failure)
+			     : !prepare_dpdk_port(node, port->interface, prepared, failure)))
 			return failed_in_port(failure, prepared);
 	}
 	return true;

@@ -1,6 +1,7 @@
 #include "control/daemon/supervisor/steering.h"
 
 #include "bpf/embed.h"
+#include "control/daemon/supervisor/checks.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -16,11 +17,7 @@ static bool explain(int error, const char *interface, struct failure *failure)
 		return failed(failure, "a kernel interface needs root (CAP_SYS_ADMIN, CAP_NET_ADMIN, CAP_NET_RAW and "
 				       "CAP_IPC_LOCK); run it with sudo");
 	if (error == EBUSY || error == EEXIST)
-		return failed(
-			failure,
-			"it already has an XDP program, perhaps another Halbach's; stop what attached it, or run: "
-			"ip link set dev %s xdp off",
-			interface);
+		return failed(failure, XDP_TAKEN, interface);
 	return failed(failure, "the kernel refused the XDP program: %s; it needs Linux 6.1 or later, with AF_XDP",
 		      strerror(error));
 }

@@ -1,11 +1,12 @@
 #include "control/daemon/supervisor/supervisor.h"
 
+#include "control/daemon/service_manager.h"
 #include "control/daemon/supervisor/beacon.h"
+#include "control/daemon/supervisor/checks.h"
 #include "control/daemon/supervisor/listeners.h"
 #include "control/daemon/supervisor/ports.h"
 #include "control/programs.h"
 #include "control/snapshot/channel.h"
-#include "dataplane/contract/cores.h"
 
 #include <err.h>
 #include <signal.h>
@@ -46,31 +47,11 @@ static double seconds(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static bool choose_cores(const struct node *node, struct node_setup *setup, struct failure *failure)
-{
-	const cpu_set_t allowed = cores_allowed();
-
-	setup->cores[0] = cores_last(&allowed);
-	setup->worker_count = node->core_count ? node->core_count : 1;
-	/* An isolated core is not among those allowed, and yet can be had. */
-	for (uint32_t i = 0; i < node->core_count; i++) {
-		setup->cores[i] = node->cores[i];
-		const bool usable = cores_move_to(node->cores[i]);
-		cores_restore(&allowed);
-		if (!usable)
-			return failed(
-				failure,
-				"node.cores names core %u, which this machine does not have, or does not let us use; "
-				"the last that it does is %d",
-				node->cores[i], cores_last(&allowed));
-	}
-	return true;
-}
-
 static bool prepare(struct supervisor *supervisor, struct failure *failure)
 {
 	const struct node *node = supervisor->supervision->node;
 	struct node_setup *setup = &supervisor->setup;
+	const bool announces = node->announce == ANNOUNCE_ROUTE;
 
 	setup->listener = supervisor->listeners.dataplane;
 	setup->pulses = -1;
@@ -79,7 +60,8 @@ static bool prepare(struct supervisor *supervisor, struct failure *failure)
 	for (; setup->eal_count < node->eal_count; setup->eal_count++)
 		snprintf(setup->eal[setup->eal_count], sizeof(*setup->eal), "%s", node->eal[setup->eal_count]);
 	return choose_cores(node, setup, failure) && ports_prepare(node, setup, failure) &&
-	       (node->announce != ANNOUNCE_ROUTE || beacon_open(&supervisor->beacon, setup, failure));
+	       (!(announces || service_manager_watches()) || beacon_watch(&supervisor->beacon, setup, failure)) &&
+	       (!announces || beacon_open(&supervisor->beacon, failure));
 }
 
 static void note_start(struct child *child, pid_t process)
@@ -161,8 +143,8 @@ static bool watch(struct supervisor *supervisor)
 	struct failure failure;
 
 	for (;;) {
-		const bool at_rest =
-			supervisor->dataplane.process && supervisor->control.process && !supervisor->beacon.open;
+		const bool at_rest = supervisor->dataplane.process && supervisor->control.process &&
+				     !supervisor->beacon.worker_count;
 		const int signal = sigtimedwait(&supervisor->signals, NULL, at_rest ? NULL : &pause);
 
 		if (signal == SIGTERM || signal == SIGINT)
@@ -173,8 +155,8 @@ static bool watch(struct supervisor *supervisor)
 			return false;
 		if (!supervisor->dataplane.process)
 			beacon_note_death(&supervisor->beacon);
-		else if (signal < 0)
-			beacon_tick(&supervisor->beacon);
+		else if (signal < 0 && beacon_tick(&supervisor->beacon))
+			service_manager_alive(seconds());
 		if (is_due(&supervisor->control) && !start_control(supervisor, &failure))
 			warnx("%s; trying again", failure.text);
 		if (is_due(&supervisor->dataplane) && !start_dataplane(supervisor, &failure))
@@ -207,6 +189,7 @@ static void withdraw(struct supervisor *supervisor)
 /* The data plane last, so that what is announced is withdrawn while packets are still forwarded. */
 static void stop(struct supervisor *supervisor)
 {
+	service_manager_tell("STOPPING=1");
 	withdraw(supervisor);
 	if (supervisor->control.process)
 		kill(supervisor->control.process, SIGTERM);
@@ -219,7 +202,7 @@ static void stop(struct supervisor *supervisor)
 bool supervise(const struct supervision *supervision, struct failure *failure)
 {
 	static struct supervisor supervisor = {
-		.channel.socket = -1, .dataplane.name = "halbach-dataplane", .control.name = "halbach-control"};
+		.channel.socket = -1, .dataplane.name = DATAPLANE_PROGRAM, .control.name = CONTROL_PROGRAM};
 
 	supervisor.supervision = supervision;
 	sigemptyset(&supervisor.signals);
@@ -229,7 +212,7 @@ bool supervise(const struct supervision *supervision, struct failure *failure)
 	signal(SIGCHLD, SIG_DFL);
 	/* A log that nobody reads any more is no reason to stop forwarding. */
 	signal(SIGPIPE, SIG_IGN);
-	if (!listeners_open(&supervisor.listeners, supervision->socket, failure))
+	if (!hold_programs(failure) || !listeners_open(&supervisor.listeners, supervision->socket, failure))
 		return false;
 	bool ran = prepare(&supervisor, failure) && start_dataplane(&supervisor, failure) &&
 		   start_control(&supervisor, failure);
