@@ -65,7 +65,7 @@ control_sources = files(
 control_needs += dependency('libevent_extra')
 control_sources += files('daemon/metrics/http.c', 'daemon/metrics/node.c', 'daemon/metrics/page.c',
   'daemon/metrics/services.c', 'daemon/requests/mirror.c', 'daemon/mirror/forms.c', 'daemon/mirror/pcapng.c',
-  'daemon/mirror/reader.c', 'cli/trace_line.c')
+  'daemon/mirror/reader.c', 'daemon/requests/overview.c', 'cli/trace_line.c')
 
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
@@ -78,4 +78,5 @@ halbach_sources = files('programs.c',
 
 subdir('daemon/supervisor')
 halbach_sources += supervisor_sources + files('cli/run.c')
-halbach_sources += files('cli/capture.c', 'cli/trace.c', 'cli/watching.c')
+halbach_sources += files('cli/capture.c', 'cli/trace.c', 'cli/watching.c',
+  'cli/top/command.c', 'cli/top/drawing.c', 'cli/top/header.c', 'cli/top/pane.c', 'cli/top/samples.c', 'cli/top/screen.c')

@@ -11,7 +11,7 @@ prefix=$PWD/build/prefix
 declare -rA packages=(
 	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libssl-dev
-		libcurl4-openssl-dev libxxhash-dev libyaml-dev'
+		libcurl4-openssl-dev libncurses-dev libxxhash-dev libyaml-dev'
 	[test]='bash-completion man-db python3-jsonschema systemd zsh
 		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
 		prometheus tmux

@@ -76,9 +76,8 @@ static json_t *describe_backend(const struct view *view, const struct service *s
 	return answer;
 }
 
-/* NULL if the request is for a backend that the service does not have. */
-static json_t *list_backends(const struct request *request, const struct view *view, const struct service *service,
-			     const struct report *report)
+json_t *list_backends(const struct request *request, const struct view *view, const struct service *service,
+		      const struct report *report)
 {
 	const char *name = text_argument(request, "backend");
 	const struct backend *only = name ? backend_called(service, name) : NULL;

@@ -23,6 +23,7 @@ static const struct {
 	{"plan", request_plan},
 	{"losses", request_losses},
 	{"compare", request_compare},
+	{"overview", request_overview},
 	{"mirror", request_mirror},
 	{"probe", request_probe},
 	{"apply", .change = request_apply},

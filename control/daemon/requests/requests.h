@@ -18,7 +18,7 @@ request_handler request_answer;
 
 request_handler request_status, request_services, request_backends, request_drops, request_config, request_lookup,
 	request_table;
-request_handler request_mirror;
+request_handler request_mirror, request_overview;
 request_handler request_probe;
 request_handler request_plan, request_losses, request_compare;
 
@@ -47,3 +47,7 @@ json_t *plan_briefly(const struct view *view, const struct orders *after);
 
 /* For status and services. */
 json_t *describe_service(const struct view *view, const struct service *service, const struct report *report);
+
+/* For backends and top. NULL if the request is for a backend that the service does not have. */
+json_t *list_backends(const struct request *request, const struct view *view, const struct service *service,
+		      const struct report *report);
