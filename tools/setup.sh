@@ -15,6 +15,7 @@ declare -rA packages=(
 	[test]='bash-completion man-db python3-jsonschema systemd zsh
 		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
 		prometheus tmux
+		ngtcp2-client ngtcp2-server python3-cryptography
 		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
 		bird2 etcd-server keepalived'
 	[packaging]='build-essential debhelper lintian'
