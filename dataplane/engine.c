@@ -82,7 +82,7 @@ void engine_free(struct engine *engine)
 }
 
 /* Waiting inside DPDK would spin, and on a small machine keep a worker from the core that it needs. */
-static void wait_for_workers(struct engine *engine)
+void engine_wait_for_workers(struct engine *engine)
 {
 	const uint64_t grace_period = rte_rcu_qsbr_start(engine->readers);
 
@@ -97,14 +97,14 @@ static void sweep_tables(struct engine *engine, struct sweep sweep)
 
 	sweep.last_tick = engine->now;
 	for (unsigned i = 0; i < engine->worker_count; i++)
-		sweep_flows(engine->workers[i]->flows, &sweep);
+		engine->tracked_flows[i] = sweep_flows(engine->workers[i]->flows, &sweep);
 	for (unsigned i = 0; elders && i < elders->count; i++)
 		left_with_elders += sweep_flows(elders->tables[i], &sweep);
 	if (!elders || left_with_elders)
 		return;
 	for (unsigned i = 0; i < engine->worker_count; i++)
 		__atomic_store_n(&engine->workers[i]->elders, NULL, __ATOMIC_RELEASE);
-	wait_for_workers(engine);
+	engine_wait_for_workers(engine);
 	flow_store_drop_elders(engine->store);
 }
 
@@ -158,7 +158,7 @@ bool engine_commit(struct engine *engine, const void *transaction, size_t size, 
 	if (next->policies.watch_load)
 		watch_review(engine->watch, next);
 	__atomic_store_n(&engine->snapshot, next, __ATOMIC_RELEASE);
-	wait_for_workers(engine);
+	engine_wait_for_workers(engine);
 	snapshot_free(last);
 	return true;
 }

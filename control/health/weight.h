@@ -61,6 +61,11 @@ static inline bool is_draining(enum backend_state state, uint16_t weight)
 	return state == BACKEND_DRAINING || (state == BACKEND_UP && !weight);
 }
 
+static inline bool backend_is_up(const struct circumstances *backend)
+{
+	return backend->state == BACKEND_UP && backend->health == HEALTH_UP;
+}
+
 /* An agent's 0% counts as a weight of 0. */
 static inline bool has_weight(const struct circumstances *backend)
 {

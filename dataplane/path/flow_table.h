@@ -34,8 +34,8 @@ enum flow_state {
 	FLOW_ESTABLISHED,
 	FLOW_CLOSING,
 	/* The same two for a TCP flow that no SYN made, whose packets carry hops. */
-	FLOW_GUESSED,
-	FLOW_GUESSED_CLOSING,
+	FLOW_GUESSED = FLOW_ESTABLISHED | FLOW_STREAM,
+	FLOW_GUESSED_CLOSING = FLOW_CLOSING | FLOW_STREAM,
 };
 
 enum {
@@ -137,15 +137,12 @@ HOT_INLINE enum flow_state entry_state(struct entry entry)
 /* Whether no SYN made an entry, as far as that still matters. */
 HOT_INLINE bool state_is_guess(enum flow_state state)
 {
-	_Static_assert((FLOW_STREAM & FLOW_DATAGRAM & FLOW_GUESSED & FLOW_GUESSED_CLOSING) == 2, "one bit tells");
-	return state & 2;
+	return state & FLOW_STREAM;
 }
 
-/* Of a proven entry. */
 HOT_INLINE bool state_is_closing(enum flow_state state)
 {
-	_Static_assert((FLOW_CLOSING & FLOW_GUESSED_CLOSING & ~FLOW_ESTABLISHED & ~FLOW_GUESSED) == 1, "one bit tells");
-	return state & 1;
+	return (state & FLOW_CLOSING) == FLOW_CLOSING;
 }
 
 HOT_INLINE void entry_set(struct entry entry, uint64_t hash, enum flow_state state, uint16_t stamp)

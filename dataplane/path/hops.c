@@ -131,6 +131,7 @@ void list_hops(struct worker *worker, const struct snapshot *snapshot)
 void trace_hops(struct trace *trace, const struct packet *packet, const struct rte_mbuf *mbuf,
 		const struct snapshot *snapshot)
 {
+	trace->hop_count = 0;
 	if (packet->notes.verdict != VERDICT_FORWARDED || packet->notes.in_pieces || !packet->tunnel->gue)
 		return;
 	const uint8_t *gue = gue_header(mbuf, packet->tunnel), *list = gue + GUE_SIZE;

@@ -76,9 +76,8 @@ static json_t *describe_backend(const struct view *view, const struct service *s
 	return answer;
 }
 
-/* NULL if the request is for a backend that the service does not have. */
-static json_t *list_backends(const struct request *request, const struct view *view, const struct service *service,
-			     const struct report *report)
+json_t *list_backends(const struct request *request, const struct view *view, const struct service *service,
+		      const struct report *report)
 {
 	const char *name = text_argument(request, "backend");
 	const struct backend *only = name ? backend_called(service, name) : NULL;
@@ -95,7 +94,7 @@ static json_t *list_backends(const struct request *request, const struct view *v
 static json_t *list(const struct request *request, bool backends)
 {
 	struct findings findings =
-		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = true});
+		builder_inquire(request->control->builder, (struct inquiry){.patient = true, .count_flows = FLOWS_NOW});
 	const struct view *view = control_shown_view(request->control, &findings.sight);
 	const struct report *report = findings.sight.live ? findings.report : NULL;
 	const struct config *config = view->situation.config;
