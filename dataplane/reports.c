@@ -169,7 +169,8 @@ void trace_headers(struct trace *trace, const struct dissection *dissection)
 	trace->tcp_flags = dissection->tcp_flags;
 }
 
-void trace_outcome(struct trace *trace, const struct packet *packet, const struct rte_mbuf *mbuf, const struct snapshot *snapshot)
+void trace_outcome(struct trace *trace, const struct packet *packet, const struct rte_mbuf *mbuf,
+		   const struct snapshot *snapshot)
 {
 	trace->verdict = packet->notes.verdict;
 	trace->choice = packet->notes.choice;

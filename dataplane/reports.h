@@ -11,4 +11,5 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 
 /* The two halves of a trace, which any thread may fill in: from before the packet path, and from after it. */
 void trace_headers(struct trace *trace, const struct dissection *dissection);
-void trace_outcome(struct trace *trace, const struct packet *packet, const struct rte_mbuf *mbuf, const struct snapshot *snapshot);
+void trace_outcome(struct trace *trace, const struct packet *packet, const struct rte_mbuf *mbuf,
+		   const struct snapshot *snapshot);
