@@ -25,7 +25,7 @@ struct match {
 
 /* All zeros marks a free entry. IPv4 leaves ipv6 zero, and its look-ups need not compare it. */
 struct listen_key {
-	uint64_t head; /* from the low end: an IPv4 address, port, protocol, kind */
+	uint64_t head; /* from the low end: an IPv4 address, protocol, kind, port */
 	struct address_words ipv6;
 };
 
@@ -87,23 +87,28 @@ LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_wo
 LISTEN_INLINE struct listen_key listen_exact_key(enum family family, struct address_words address, uint8_t protocol,
 						 __be16 port)
 {
-	return listen_key(family, address, port | protocol << 16 | family << 24);
+	return listen_key(family, address, protocol | family << 8 | (uint32_t)port << 16);
 }
 
 LISTEN_INLINE struct listen_key listen_prefix_key(enum family family, struct address_words prefix, unsigned bits)
 {
-	return listen_key(family, prefix, (uint64_t)(FAMILY_COUNT + family * IPV4_LENGTHS + bits) << 24);
+	return listen_key(family, prefix, (FAMILY_COUNT + family * IPV4_LENGTHS + bits) << 8);
+}
+
+static inline uint8_t listen_key_kind(const struct listen_key *key)
+{
+	return key->head >> 40;
 }
 
 static inline bool listen_key_is_exact(const struct listen_key *key)
 {
-	return key->head >> 56 < FAMILY_COUNT;
+	return listen_key_kind(key) < FAMILY_COUNT;
 }
 
 /* The other way, for a key that is not exact. Returns the length. */
 static inline unsigned listen_key_prefix(const struct listen_key *key, struct address *prefix)
 {
-	const unsigned kind = (key->head >> 56) - FAMILY_COUNT;
+	const unsigned kind = listen_key_kind(key) - FAMILY_COUNT;
 	const enum family family = kind < IPV4_LENGTHS ? IPV4 : IPV6;
 
 	*prefix = address_from_bytes(family, family == IPV4 ? (const void *)&key->head : &key->ipv6);

@@ -3,9 +3,14 @@
 
 #include "dataplane/contract/tunnel.h"
 
+static inline unsigned ip_protocol_offset(enum family family)
+{
+	return family == IPV4 ? offsetof(struct ip, ip_p) : offsetof(struct ip6_hdr, ip6_nxt);
+}
+
 static inline uint8_t ip_protocol(const uint8_t *ip, enum family family)
 {
-	return ip[family == IPV4 ? offsetof(struct ip, ip_p) : offsetof(struct ip6_hdr, ip6_nxt)];
+	return ip[ip_protocol_offset(family)];
 }
 
 static inline unsigned ip_length_offset(enum family family)

@@ -24,11 +24,11 @@ struct packet {
 		const struct tunnel *tunnel; /* from then on */
 	};
 	struct match match;
-	uint16_t length; /* of the IP packet, on the wire */
-	uint16_t number; /* of its backend */
+	_Alignas(8) uint16_t length; /* of the IP packet, on the wire */
 	uint8_t protocol;
 	uint8_t traffic_class;
 	uint8_t tcp_flags; /* only TRACKED_TCP_FLAGS */
+	uint16_t number; /* of its backend */
 	/* The same for every plain packet of a family, and together so that they take one store. */
 	struct packet_notes {
 		_Alignas(8) uint8_t family;

@@ -1,44 +1,29 @@
 /* The first stage. Whole, untagged TCP and UDP with no options or extension headers is read here, at fixed offsets.
- * All else steps aside to parse_unusual(). */
+ * All else steps aside to parse_unusual().
+ *
+ * Headers are copied into columns, so that one instruction checks or hashes a word of several packets. */
 #include "dataplane/path/classify.h"
+#include "dataplane/path/hash_words.h"
 #include "dataplane/path/stages.h"
 #include "dataplane/path/unusual.h"
 
-/* By protocol, so that TCP and UDP take the same branches. */
-static const struct {
-	int32_t header_size_past_all; /* see transport_fits() */
-	uint8_t flags;
-} transports[256] = {
-	[IPPROTO_TCP] = {UINT16_MAX + 1 - (int)sizeof(struct tcphdr), TRACKED_TCP_FLAGS},
-	[IPPROTO_UDP] = {UINT16_MAX + 1 - (int)sizeof(struct udphdr), 0},
+#include <rte_ip.h>
+
+/* So many packets at a time, that their buckets arrive while the next ones are read. */
+#ifndef BATCH
+enum { BATCH = 32 };
+#endif
+enum { START = offsetof(struct ether_header, ether_type), NOT_PLAIN = -1 };
+
+union column {
+	uint64_t of[BATCH];
+	words vectors[BATCH / WORDS_AT_ONCE];
 };
 
-/* Whether it is TCP or UDP with room for its header. Any other protocol would need more than a packet can have. */
-HOT_INLINE bool transport_fits(uint8_t protocol, int size)
-{
-	return size + transports[protocol].header_size_past_all > UINT16_MAX;
-}
-
-HOT_INLINE bool is_of_family(const uint8_t *frame, enum family family)
-{
-	const uint32_t type_and_version =
-		*(const unaligned_uint32_t *)(frame + offsetof(struct ether_header, ether_type));
-
-	if (family == IPV4)
-		return (type_and_version & RTE_BE32(0xffffff00)) == RTE_BE32(ETHERTYPE_IP << 16 | 0x4500);
-	return (type_and_version & RTE_BE32(0xfffff000)) == RTE_BE32((uint32_t)ETHERTYPE_IPV6 << 16 | 0x6000);
-}
-
-/* It may read past the end of a short frame, but not of its buffer, and what it finds there fails the length test. */
-HOT_INLINE bool is_plain(const uint8_t *frame, unsigned held, enum family family)
-{
-	const uint8_t *ip = frame + ETHER_HDR_LEN;
-	const unsigned length = ip_length(ip, family);
-
-	return likely(is_of_family(frame, family)) && likely(length + ETHER_HDR_LEN <= held) &&
-	       likely(transport_fits(ip_protocol(ip, family), (int)(length - family_header_size(family)))) &&
-	       likely(family == IPV6 || !ipv4_is_fragment(ip));
-}
+struct columns {
+	union column held, start[2], addresses[4], ports, tcp_flags;
+	union column hash, bucket, facts, listen_head;
+};
 
 /* Places in a burst. */
 struct list {
@@ -46,42 +31,105 @@ struct list {
 	uint8_t places[BURST_SIZE];
 };
 
-/* Reads the plain packets of one family among those listed, or with no list among all, and lists the rest. The loop
- * calls nothing, so that all that it needs stays in registers. */
+HOT_INLINE unsigned address_columns(enum family family)
+{
+	return 2 * address_size(family) / sizeof(uint64_t);
+}
+
+/* It may read past the end of a short frame, but not of its buffer, and what it finds there fails the length test. */
+HOT_INLINE void copy_headers(struct columns *columns, size_t row, struct packet *packet, const struct rte_mbuf *mbuf,
+			     enum family family)
+{
+	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *), *ip = frame + ETHER_HDR_LEN;
+	const uint8_t *transport = ip + family_header_size(family);
+
+	columns->held.of[row] = mbuf->data_len;
+	for (unsigned i = 0; i < RTE_DIM(columns->start); i++)
+		columns->start[i].of[row] = ((const unaligned_uint64_t *)(frame + START))[i];
+	for (unsigned i = 0; i < address_columns(family); i++)
+		columns->addresses[i].of[row] = ((const unaligned_uint64_t *)ip_addresses(ip, family))[i];
+	columns->ports.of[row] = *(const unaligned_uint32_t *)transport;
+	columns->tcp_flags.of[row] = transport[offsetof(struct tcphdr, th_flags)];
+	packet->ip = ip;
+}
+
+/* A big-endian field of the IP header, or with an offset below 0 of the Ethernet header. */
+HOT_INLINE words field(const words *start, int offset, unsigned size)
+{
+	const unsigned place = ETHER_HDR_LEN + offset - START;
+
+	return start[place / 8] >> 8 * (8 - place % 8 - size) & ((1ul << 8 * size) - 1);
+}
+
+HOT_INLINE void examine(struct columns *columns, size_t at, enum family family, uint64_t seed, struct flow_table flows)
+{
+	const words start[] = {reverse_bytes(columns->start[0].vectors[at]), reverse_bytes(columns->start[1].vectors[at])};
+	const words length = field(start, ip_length_offset(family), 2) + ip_length_bias(family);
+	const words protocol = field(start, ip_protocol_offset(family), 1), ports = columns->ports.vectors[at];
+	const words tcp = (words)(protocol == IPPROTO_TCP), udp = (words)(protocol == IPPROTO_UDP);
+	const words shortest = family_header_size(family) + sizeof(struct udphdr) +
+			       (tcp & (sizeof(struct tcphdr) - sizeof(struct udphdr)));
+	const words type = field(start, -ETHER_TYPE_LEN, 3);
+	const words oddities = family == IPV4 ? (type ^ (ETHERTYPE_IP << 8 | RTE_IPV4_VHL_DEF)) |
+							(field(start, offsetof(struct ip, ip_off), 2) & (IP_MF | IP_OFFMASK))
+					      : type >> 4 ^ (ETHERTYPE_IPV6 << 4 | 6);
+	/* Each is negative if the packet is not plain. */
+	const words faults = -oddities | ~(tcp | udp) | (length - shortest) |
+			     (columns->held.vectors[at] - ETHER_HDR_LEN - length);
+	const words traffic_class = family == IPV4 ? field(start, offsetof(struct ip, ip_tos), 1) : field(start, 0, 2) >> 4 & 0xff;
+	words input[5];
+
+	for (unsigned i = 0; i < address_columns(family); i++)
+		input[i] = columns->addresses[i].vectors[at];
+	input[address_columns(family)] = ports | protocol << 32;
+	const words hash = flow_hash_words(seed, family, input);
+
+	columns->hash.vectors[at] = hash;
+	columns->bucket.vectors[at] = (uintptr_t)flows.buckets + (multiply_low_halves(hash >> 32, all_words(flows.bucket_count)) >> 32) * sizeof(struct bucket);
+	columns->facts.vectors[at] = length | protocol << 16 | traffic_class << 24 | (columns->tcp_flags.vectors[at] & tcp & TRACKED_TCP_FLAGS) << 32;
+	columns->listen_head.vectors[at] = (family == IPV4 ? input[0] >> 32 : all_words(0)) | protocol << 32 | (uint64_t)family << 40 | ports >> 16 << 48 | (words)((signed_words)faults < 0);
+}
+
 HOT_INLINE void parse_plain(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
 			    enum family family, const struct list *among, struct list *rest, struct list *inexact)
 {
 	const struct listen_table listens = listen_table(snapshot->listens);
 	const uint64_t seed = snapshot->seed;
-	const size_t count = among ? among->count : burst->count;
+	const size_t total = among ? among->count : burst->count;
+	struct columns columns;
 
-	for (size_t i = 0; i < count; i++) {
-		const size_t place = among ? among->places[i] : i;
-		const struct rte_mbuf *mbuf = burst->mbufs[place];
-		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *), *ip = frame + ETHER_HDR_LEN;
-		struct packet *packet = &burst->packets[place];
+	for (size_t first = 0; first < total; first += BATCH) {
+		const size_t count = RTE_MIN(total - first, (size_t)BATCH);
 
-		if (!is_plain(frame, mbuf->data_len, family)) {
-			rest->places[rest->count++] = place;
-			continue;
+#pragma GCC unroll 2
+		for (size_t row = 0; row < count; row++) {
+			const size_t place = among ? among->places[first + row] : first + row;
+
+			copy_headers(&columns, row, &burst->packets[place], burst->mbufs[place], family);
 		}
-		const uint8_t *transport = ip + family_header_size(family), protocol = ip_protocol(ip, family);
-		const struct listen_entry *listen;
+		for (size_t at = 0; at * WORDS_AT_ONCE < count; at++)
+			examine(&columns, at, family, seed, flows);
+		for (size_t row = 0; row < count; row++) {
+			const size_t place = among ? among->places[first + row] : first + row;
+			struct packet *packet = &burst->packets[place];
+			struct listen_key key = {columns.listen_head.of[row]};
+			const struct listen_entry *listen;
 
-		/* In this order, few values are live at a time. */
-		packet->length = ip_length(ip, family);
-		packet->tcp_flags = transport[offsetof(struct tcphdr, th_flags)] & transports[protocol].flags;
-		packet->protocol = protocol;
-		packet->traffic_class = ip_traffic_class(ip, family);
-		packet->notes = (struct packet_notes){.family = family};
-		packet->ip = ip;
-		const uint64_t hash = flow_hash_fields(seed, family, ip_addresses(ip, family), transport, protocol);
-		packet->hash = hash;
-		if (likely(listen_find_exactly(listens, family, ip_destination(ip, family), protocol,
-					       ((const __be16 *)transport)[1], &listen)))
-			__builtin_prefetch(admit_packet(packet, &listen->match, hash, flows));
-		else
-			inexact->places[inexact->count++] = place;
+			if (family == IPV6)
+				key.ipv6 = (struct address_words){columns.addresses[2].of[row], columns.addresses[3].of[row]};
+			packet->hash = columns.hash.of[row];
+			*(uint64_t *)&packet->length = columns.facts.of[row];
+			packet->notes = (struct packet_notes){.family = family};
+			if (likely(listen_probe(listens, family, key, &listen))) {
+				struct bucket *bucket = likely(listen->match.timeout) ? (struct bucket *)columns.bucket.of[row] : &empty_bucket;
+				memcpy(&packet->match, &listen->match, sizeof(packet->match));
+				packet->bucket = bucket;
+				__builtin_prefetch(bucket);
+			} else if (key.head == (uint64_t)NOT_PLAIN)
+				rest->places[rest->count++] = place;
+			else
+				inexact->places[inexact->count++] = place;
+		}
 	}
 }
 
@@ -119,7 +167,7 @@ HOT_INLINE void parse_families(struct worker *worker, const struct snapshot *sna
 /* Flattened, as compilers would otherwise call the hash. */
 __attribute__((flatten)) void parse_packets(struct worker *worker, const struct snapshot *snapshot)
 {
-	if (worker->burst.count && is_of_family(rte_pktmbuf_mtod(worker->burst.mbufs[0], uint8_t *), IPV6))
+	if (worker->burst.count && rte_pktmbuf_mtod(worker->burst.mbufs[0], struct ether_header *)->ether_type == RTE_BE16(ETHERTYPE_IPV6))
 		parse_families(worker, snapshot, IPV6, IPV4);
 	else
 		parse_families(worker, snapshot, IPV4, IPV6);
