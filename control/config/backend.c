@@ -56,6 +56,8 @@ static const struct key keys[] = {
 	 .preset = "100", .most = UINT16_MAX},
 	{"state", "whether it takes new flows, only keeps its live ones, or has none", read_word,
 	 FIELD(struct backend, state), .preset = "up", .words = state_word},
+	{"backup", "whether it is used only while no other backend is up", read_boolean, FIELD(struct backend, backup),
+	 .preset = "false"},
 	{"group", "the group that it is chosen within, under two-level", read_name,
 	 FIELD(struct backend, placement.group)},
 	{"slots", "the slots that it owns, such as 0-5460", read_ranges, .write = write_ranges,

@@ -1,4 +1,5 @@
 /* The keys of a service, and the mapping of names to services. */
+#include "control/config/check_values.h"
 #include "control/config/scheduling.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
@@ -80,6 +81,15 @@ static const struct key keys[] = {
 	 .pattern = NUMBER_PATTERN},
 	{"slack", "how far over its share a backend may go, for fewer moves", read_percent,
 	 FIELD(struct service, slack), .preset = "0%", .most = 10000},
+	{"check", "how to probe the backends, or none", read_check, FIELD(struct service, check),
+	 .section = &probe_section, .write = write_check, .pattern = NONE_PATTERN},
+	{"agent", "where each backend reports its load, or none", read_agent, FIELD(struct service, agent),
+	 .section = &agent_section, .write = write_agent, .pattern = NONE_PATTERN},
+	{"slow_start", "how long a fresh backend takes to reach its full weight", read_milliseconds,
+	 FIELD(struct service, slow_start), .preset = "0s", .most = 24ul * 60 * 60 * 1000, .write = write_milliseconds,
+	 .pattern = DURATION_PATTERN},
+	{"all_down", "what to do with new flows when every backend is down", read_word, FIELD(struct service, all_down),
+	 .preset = "use_all", .words = all_down_name},
 	{"points", "how many points a backend of weight 100 has on the ring", read_number,
 	 FIELD(struct service, points), .preset = "150", .least = 1, .most = MAX_RING_POINTS, .write = write_points},
 	{"migrate", "how fast slots move to new owners", read_migrate, .preset = "200/m", .write = write_migrate,
@@ -108,6 +118,7 @@ void service_free(struct service *service)
 	}
 	free(service->backends);
 	free(service->listens);
+	check_free(&service->check);
 	filter_free(&service->filter);
 	free(service->name);
 }
