@@ -25,7 +25,7 @@ struct match {
 
 /* All zeros marks a free entry. IPv4 leaves ipv6 zero, and its look-ups need not compare it. */
 struct listen_key {
-	uint64_t head; /* from the low end: an IPv4 address, protocol, kind, port */
+	uint64_t head;
 	struct address_words ipv6;
 };
 
@@ -77,22 +77,26 @@ static inline uint32_t listen_point(uint8_t protocol, uint16_t port)
 	return (uint32_t)protocol << 16 | port;
 }
 
-LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t rest)
+/* A macro, so that it serves for vectors too. The port is big-endian; the kind of an exact key is its family. */
+#define LISTEN_HEAD(ipv4, protocol, kind, port) ((ipv4) | (protocol) << 32 | (uint64_t)(kind) << 40 | (port) << 48)
+
+LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t protocol,
+					   unsigned kind, uint64_t port)
 {
 	if (family == IPV4)
-		return (struct listen_key){.head = address.first | rest << 32};
-	return (struct listen_key){.head = rest << 32, .ipv6 = address};
+		return (struct listen_key){.head = LISTEN_HEAD(address.first, protocol, kind, port)};
+	return (struct listen_key){.head = LISTEN_HEAD(0, protocol, kind, port), .ipv6 = address};
 }
 
 LISTEN_INLINE struct listen_key listen_exact_key(enum family family, struct address_words address, uint8_t protocol,
 						 __be16 port)
 {
-	return listen_key(family, address, protocol | family << 8 | (uint32_t)port << 16);
+	return listen_key(family, address, protocol, family, port);
 }
 
 LISTEN_INLINE struct listen_key listen_prefix_key(enum family family, struct address_words prefix, unsigned bits)
 {
-	return listen_key(family, prefix, (FAMILY_COUNT + family * IPV4_LENGTHS + bits) << 8);
+	return listen_key(family, prefix, 0, FAMILY_COUNT + family * IPV4_LENGTHS + bits, 0);
 }
 
 static inline uint8_t listen_key_kind(const struct listen_key *key)

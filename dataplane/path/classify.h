@@ -27,27 +27,30 @@ static inline bool is_for_a_service_address(const uint8_t *frame, enum family fa
 	       listen_match_by_prefix(listens, family, destination, 0).service != SERVICE_NOT_OURS;
 }
 
-/* Returns the packet's bucket, for the caller to start fetching. */
-HOT_INLINE struct bucket *admit_packet(struct packet *packet, const struct match *match, uint64_t hash,
-				       struct flow_table flows)
+HOT_INLINE void set_hash(struct packet *packet, uint64_t hash, struct flow_table flows)
 {
-	struct bucket *bucket = likely(match->timeout) ? bucket_of_hash(flows, hash) : &empty_bucket;
-
-	memcpy(&packet->match, match, sizeof(*match));
-	packet->bucket = bucket;
-	return bucket;
+	packet->hash = hash;
+	packet->bucket = bucket_of_hash(flows, hash);
 }
 
-/* For a packet whose hash and protocol are set, when no listen is known to name its address and port exactly. */
+/* These two are for a packet that has its hash and its bucket. */
+HOT_INLINE void admit_packet(struct packet *packet, const struct match *match)
+{
+	if (unlikely(!match->timeout))
+		packet->bucket = &empty_bucket;
+	memcpy(&packet->match, match, sizeof(*match));
+}
+
+/* When no listen is known to name its address and port exactly. */
 HOT_INLINE void classify_by_prefix(struct packet *packet, const uint8_t *frame, enum family family, uint16_t port,
-				   const struct listen_index *listens, struct flow_table flows)
+				   const struct listen_index *listens)
 {
 	const struct match match = frame_is_for_group(frame)
 					   ? (struct match){.service = SERVICE_NOT_OURS}
 					   : listen_match_by_prefix(listens, family, ip_destination(packet->ip, family),
 								    listen_point(packet->protocol, port));
 
-	admit_packet(packet, &match, packet->hash, flows);
+	admit_packet(packet, &match);
 	if (match.service >= SERVICE_NOT_LISTENING)
 		stop_packet(packet, match.service == SERVICE_NOT_OURS ? VERDICT_PASSED : VERDICT_NO_SERVICE);
 }

@@ -34,3 +34,10 @@ HOT_INLINE words flow_hash_words(uint64_t seed, enum family family, const words 
 	sum = (sum ^ sum >> 37) * 0x165667919e3779f9;
 	return sum ^ sum >> 32;
 }
+
+/* The addresses that bucket_of_hash() gives. */
+HOT_INLINE words bucket_words(struct flow_table table, words hash)
+{
+	return (uintptr_t)table.buckets +
+	       (multiply_low_halves(hash >> 32, all_words(table.bucket_count)) >> 32) * sizeof(struct bucket);
+}

@@ -23,12 +23,14 @@ struct packet {
 		struct bucket *bucket;	     /* until it has a backend */
 		const struct tunnel *tunnel; /* from then on */
 	};
-	struct match match;
-	_Alignas(8) uint16_t length; /* of the IP packet, on the wire */
+	/* These are filled in as one word. */
+	uint16_t length; /* of the IP packet, on the wire */
 	uint8_t protocol;
 	uint8_t traffic_class;
 	uint8_t tcp_flags; /* only TRACKED_TCP_FLAGS */
-	uint16_t number; /* of its backend */
+	uint16_t number;   /* of its backend */
+
+	struct match match;
 	/* The same for every plain packet of a family, and together so that they take one store. */
 	struct packet_notes {
 		_Alignas(8) uint8_t family;

@@ -12,10 +12,12 @@ static void hash_queue_pair(struct packet *packet, const struct snapshot *snapsh
 	if (udp_payload(packet, &payload) < ROCE_HEADER_SIZE ||
 	    get_16(payload - sizeof(struct udphdr) + offsetof(struct udphdr, uh_dport)) != ROCE_PORT)
 		return;
-	packet->hash = affinity_hash(snapshot->seed, AFFINITY_ROCE, family, ip_addresses(packet->ip, family),
-				     payload + QUEUE_PAIR_OFFSET);
-	__builtin_prefetch(admit_packet(packet, &(struct match){packet->match.service, packet->match.timeout},
-					packet->hash, flows));
+	const struct match match = packet->match;
+
+	set_hash(packet, affinity_hash(snapshot->seed, AFFINITY_ROCE, family, ip_addresses(packet->ip, family),
+				     payload + QUEUE_PAIR_OFFSET), flows);
+	admit_packet(packet, &match);
+	__builtin_prefetch(packet->bucket);
 }
 
 void screen_packets(struct worker *worker, const struct snapshot *snapshot)

@@ -39,12 +39,12 @@ HOT_INLINE void classify(struct packet *packet, const struct flow *flow, enum fa
 {
 	const struct listen_entry *listen;
 
-	packet->hash = flow_hash_as(snapshot->seed, flow, family);
+	set_hash(packet, flow_hash_as(snapshot->seed, flow, family), flows);
 	if (listen_find_exactly(listen_table(snapshot->listens), family, flow->destination.bytes, flow->protocol,
 				htons(flow->destination_port), &listen))
-		admit_packet(packet, &listen->match, packet->hash, flows);
+		admit_packet(packet, &listen->match);
 	else
-		classify_by_prefix(packet, frame, family, flow->destination_port, snapshot->listens, flows);
+		classify_by_prefix(packet, frame, family, flow->destination_port, snapshot->listens);
 }
 
 static void enlist(struct burst *burst, unsigned place, uint64_t hash, struct fragment fragment)

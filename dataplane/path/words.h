@@ -47,3 +47,15 @@ HOT_INLINE words reverse_bytes(words value)
 		order[i] = i % 2 ? 0x08090a0b0c0d0e0f : 0x0001020304050607;
 	return (words)WIDEST(shuffle_epi8, value, order);
 }
+
+struct two_words {
+	words first, second;
+};
+
+/* From packets' pairs of words, one pair after the other, to their first words and their second; or back again. In
+ * between the packets are in another order. */
+HOT_INLINE struct two_words transpose(struct two_words pairs)
+{
+	return (struct two_words){(words)WIDEST(unpacklo_epi64, pairs.first, pairs.second),
+				  (words)WIDEST(unpackhi_epi64, pairs.first, pairs.second)};
+}
