@@ -9,7 +9,7 @@ stages = []
 foreach isa, flags : {'baseline': [], 'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
   stages += static_library('path-' + isa,
     'path/forward.c', 'path/parse.c', 'path/track.c', 'path/choose.c', 'path/encapsulate.c',
-    c_args: ['-DISA=' + isa] + flags,
+    c_args: ['-DISA=' + isa, '-fno-tree-slp-vectorize'] + flags,
     include_directories: top,
     dependencies: [dpdk, xxhash])
 endforeach

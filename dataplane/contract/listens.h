@@ -130,6 +130,11 @@ static inline struct listen_table listen_table(const struct listen_index *index)
 	return (struct listen_table){index->entries, 64 - index->entry_bits};
 }
 
+LISTEN_INLINE bool listen_keys_are_equal(enum family family, const struct listen_key *a, struct listen_key b)
+{
+	return a->head == b.head && (family == IPV4 || (a->ipv6.first == b.ipv6.first && a->ipv6.second == b.ipv6.second));
+}
+
 /* Sets *entry to the one with this key, or else to the free one where it belongs, and returns which. */
 LISTEN_INLINE bool listen_probe(struct listen_table table, enum family family, struct listen_key key,
 				const struct listen_entry **entry)
@@ -137,19 +142,18 @@ LISTEN_INLINE bool listen_probe(struct listen_table table, enum family family, s
 	const uint64_t golden = 0x9e3779b97f4a7c15;
 	/* Addresses differ most in their last bytes, which are the top of a word and would barely be multiplied. */
 	const uint64_t folded = key.head + key.ipv6.first * golden + __builtin_bswap64(key.ipv6.second);
+	uint64_t place = folded * golden >> table.shift;
 
-	for (uint64_t place = folded * golden >> table.shift;; place = (place + 1) & (UINT64_MAX >> table.shift)) {
-		const struct listen_key *found = &table.entries[place].key;
-
+	*entry = &table.entries[place];
+	if (__builtin_expect(listen_keys_are_equal(family, &(*entry)->key, key), 1))
+		return true;
+	while ((*entry)->key.head) {
+		place = (place + 1) & (UINT64_MAX >> table.shift);
 		*entry = &table.entries[place];
-		if (__builtin_expect(found->head == key.head &&
-					     (family == IPV4 || (found->ipv6.first == key.ipv6.first &&
-								 found->ipv6.second == key.ipv6.second)),
-				     1))
+		if (listen_keys_are_equal(family, &(*entry)->key, key))
 			return true;
-		if (!found->head)
-			return false;
 	}
+	return false;
 }
 
 LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *index, enum family family,

@@ -14,6 +14,7 @@
 #include <stddef.h>
 
 enum {
+	IPV4_FIRST_BYTE = IPVERSION << 4 | sizeof(struct ip) / 4,
 	TUNNEL_TTL = 64,
 	GRE_SIZE = 4,
 	GUE_SIZE = 4,
@@ -71,13 +72,24 @@ static inline uint16_t get_16(const uint8_t *place)
 	return __builtin_bswap16(value);
 }
 
-/* Copies halves of a cache line, a vector at a time where GCC's memcpy() would move only 16 bytes. */
-__attribute__((always_inline)) static inline void copy_halves(void *to, const void *from, unsigned count)
+/* These copy by the widest vectors, where GCC's memcpy() would move only 16 bytes at a time. */
+__attribute__((always_inline)) static inline void copy_half_line(void *to, const void *from)
 {
 	typedef uint8_t half __attribute__((vector_size(32), aligned(1)));
 
-	for (unsigned i = 0; i < count; i++)
-		((half *)to)[i] = ((const half *)from)[i];
+	*(half *)to = *(const half *)from;
+}
+
+__attribute__((always_inline)) static inline void copy_line(void *to, const void *from)
+{
+#ifdef __AVX512F__
+	typedef uint8_t line __attribute__((vector_size(64), aligned(1)));
+
+	*(line *)to = *(const line *)from;
+#else
+	copy_half_line(to, from);
+	copy_half_line((char *)to + 32, (const char *)from + 32);
+#endif
 }
 
 static inline uint16_t family_ether_type(enum family family)
@@ -112,7 +124,7 @@ static inline uint8_t tunnel_prepare_shim(uint8_t *end, enum forward forward, ui
 static inline void ip_start_header(uint8_t *ip, enum family family, uint8_t protocol)
 {
 	if (family == IPV4) {
-		ip[0] = IPVERSION << 4 | sizeof(struct ip) / 4;
+		ip[0] = IPV4_FIRST_BYTE;
 		/* With DF the identification may stay 0 (RFC 6864). */
 		put_16(ip + offsetof(struct ip, ip_off), IP_DF);
 		put_16(ip + offsetof(struct ip, ip_ttl), TUNNEL_TTL << 8 | protocol);
@@ -167,12 +179,12 @@ __attribute__((always_inline)) static inline void tunnel_wrap(const struct tunne
 	const size_t ip_size = tunnel->ip_size;
 	const uint32_t total = length + ip_size;
 	uint8_t *ip = inner - ip_size;
+	const uint32_t varying = traffic_class << 16 | total, sum = tunnel->sum;
 
-	copy_halves(inner - sizeof(*tunnel), tunnel, 2);
+	copy_line(inner - sizeof(*tunnel), tunnel);
 	if (outer == IPV4) {
-		ip[offsetof(struct ip, ip_tos)] = traffic_class;
-		put_16(ip + offsetof(struct ip, ip_len), total);
-		put_16(ip + offsetof(struct ip, ip_sum), ~sum_fold(tunnel->sum + traffic_class + total));
+		put_32(ip, IPV4_FIRST_BYTE << 24 | varying);
+		put_16(ip + offsetof(struct ip, ip_sum), ~sum_fold(sum + varying));
 	} else {
 		put_32(ip, 6u << 28 | traffic_class << 20 | (flow_entropy(*flow_hash) & 0xfffff));
 		put_16(ip + offsetof(struct ip6_hdr, ip6_plen), total - sizeof(struct ip6_hdr));

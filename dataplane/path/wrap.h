@@ -37,11 +37,11 @@ HOT_INLINE void wrap(const struct packet *packet, const struct tunnel *tunnel, u
 		return;
 	}
 	if (tunnel->family == NO_FAMILY) {
-		copy_halves(inner - sizeof(struct link), (const uint8_t *)(tunnel + 1) - sizeof(struct link), 1);
+		copy_half_line(inner - sizeof(struct link), (const uint8_t *)(tunnel + 1) - sizeof(struct link));
 		return;
 	}
 	tunnel_wrap(tunnel, IPV6, inner, length, packet->traffic_class, &packet->hash);
-	copy_halves(inner - tunnel->ip_size - sizeof(struct link), &snapshot->links[tunnel->link], 1);
+	copy_half_line(inner - tunnel->ip_size - sizeof(struct link), &snapshot->links[tunnel->link]);
 	if (tunnel->gue)
 		tunnel_finish_checksum(tunnel, inner, length, sum_inner(packet, mbuf));
 }
