@@ -78,9 +78,12 @@ static void admit_error(struct worker *worker, const struct snapshot *snapshot, 
 		filter_denies(snapshot_filter_search(snapshot, service, flow->source.family, flow->source.bytes));
 
 	stop_packet(packet, denied ? VERDICT_DENIED : VERDICT_WITHHELD);
-	if (!denied)
-		enlist(&worker->burst, place, flow_slot_hash(snapshot->seed, service->affinity, flow, NULL),
-		       (struct fragment){0});
+	if (denied)
+		return;
+	enlist(&worker->burst, place, flow_slot_hash(snapshot->seed, service->affinity, flow, NULL),
+	       (struct fragment){0});
+	worker->burst.followers[worker->burst.follower_count - 1].owner =
+		snapshot_owner(snapshot, packet->match.service, flow);
 }
 
 static void parse_one(struct worker *worker, const struct snapshot *snapshot, unsigned place)
@@ -96,8 +99,7 @@ static void parse_one(struct worker *worker, const struct snapshot *snapshot, un
 	/* Whatever is wrong with a packet, it is the kernel's business unless it is for a service address. A later
 	 * fragment is asked this only if it finds no first to follow. */
 	if ((!sound || found.kind == PACKET_PING) && found.legibility != LEGIBLE_NOTHING &&
-	    !is_for_a_service_address(frame, found.flow.destination.family, found.flow.destination.bytes,
-				      snapshot->listens))
+	    !is_for_a_service_address(frame, frame + found.ip_offset, found.flow.destination.family, snapshot->listens))
 		found.verdict = VERDICT_PASSED;
 	if (found.verdict != VERDICT_FORWARDED) {
 		*packet = (struct packet){.match = packet->match, .length = UINT16_MAX};
