@@ -132,7 +132,8 @@ static inline struct listen_table listen_table(const struct listen_index *index)
 
 LISTEN_INLINE bool listen_keys_are_equal(enum family family, const struct listen_key *a, struct listen_key b)
 {
-	return a->head == b.head && (family == IPV4 || (a->ipv6.first == b.ipv6.first && a->ipv6.second == b.ipv6.second));
+	return a->head == b.head &&
+	       (family == IPV4 || (a->ipv6.first == b.ipv6.first && a->ipv6.second == b.ipv6.second));
 }
 
 /* Sets *entry to the one with this key, or else to the free one where it belongs, and returns which. */

@@ -84,16 +84,18 @@ HOT_INLINE void batch_examine(struct batch *batch, size_t vector, enum family fa
 	const struct two_words source = transpose(batch->addresses[0].vectors[vector]);
 	const struct two_words destination = family == IPV6 ? transpose(batch->addresses[1].vectors[vector]) : source;
 	const words rest = ports | protocol << 32;
-	const words hash = flow_hash_words(
-		seed, family,
-		(const words[]){source.first, family == IPV4 ? rest : source.second, destination.first, destination.second, rest});
+	const words hash = flow_hash_words(seed, family,
+					   (const words[]){source.first, family == IPV4 ? rest : source.second,
+							   destination.first, destination.second, rest});
 
-	const words listen = LISTEN_HEAD(family == IPV4 ? source.first >> 32 : all_words(0), protocol, family, ports >> 16);
+	const words listen =
+		LISTEN_HEAD(family == IPV4 ? source.first >> 32 : all_words(0), protocol, family, ports >> 16);
 
 	batch->hash_and_bucket.vectors[vector] = transpose((struct two_words){hash, bucket_words(flows, hash)});
-	batch->fields_and_listen.vectors[vector] = transpose((struct two_words){
-		length | AS_FIELD(protocol, protocol) | AS_FIELD(traffic_class, traffic_class) | AS_FIELD(tcp_flags, flags),
-		listen | (words)((signed_words)faults < 0)});
+	batch->fields_and_listen.vectors[vector] = transpose(
+		(struct two_words){length | AS_FIELD(protocol, protocol) | AS_FIELD(traffic_class, traffic_class) |
+					   AS_FIELD(tcp_flags, flags),
+				   listen | (words)((signed_words)faults < 0)});
 }
 
 /* Gives the packet what is known of it so far, and returns the key of its exact listen. */
@@ -102,10 +104,13 @@ HOT_INLINE struct listen_key batch_describe(const struct batch *batch, size_t ro
 {
 	const uint64_t *destination = batch->addresses[1].rows[row];
 
-	_Static_assert(offsetof(struct packet, bucket) == offsetof(struct packet, hash) + sizeof(packet->hash), "a pair");
-	memcpy((char *)packet + offsetof(struct packet, hash), batch->hash_and_bucket.rows[row], sizeof(*batch->held.rows));
+	_Static_assert(offsetof(struct packet, bucket) == offsetof(struct packet, hash) + sizeof(packet->hash),
+		       "a pair");
+	memcpy((char *)packet + offsetof(struct packet, hash), batch->hash_and_bucket.rows[row],
+	       sizeof(*batch->held.rows));
 	memcpy((char *)packet + offsetof(struct packet, length), batch->fields_and_listen.rows[row], sizeof(uint64_t));
 	packet->notes = (struct packet_notes){.family = family};
 	return (struct listen_key){batch->fields_and_listen.rows[row][1],
-				   family == IPV6 ? (struct address_words){destination[0], destination[1]} : (struct address_words){0}};
+				   family == IPV6 ? (struct address_words){destination[0], destination[1]}
+						  : (struct address_words){0}};
 }

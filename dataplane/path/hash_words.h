@@ -1,5 +1,6 @@
-/* The flow hash of several packets at once. libxxhash vectorises long inputs only, so this follows XXH3's definition for
- * the two lengths that a flow has. Every test that sets a packet's backend beside `lookup` holds it to the library. */
+/* The flow hash of several packets at once. libxxhash vectorises long inputs only, so this follows XXH3's definition
+ * for the two lengths that a flow has. Every test that sets a packet's backend beside `lookup` holds it to the library.
+ */
 #pragma once
 
 #include "dataplane/contract/flow.h"

@@ -71,9 +71,13 @@ HOT_INLINE void parse_plain(struct worker *worker, const struct snapshot *snapsh
 		const size_t size = RTE_MIN(count - first, (size_t)BATCH_SIZE);
 
 		if (among)
-			parse_batch(worker, snapshot, family, (struct selection){among->places + first, burst->packets, burst->mbufs}, size, rest, &inexact);
+			parse_batch(worker, snapshot, family,
+				    (struct selection){among->places + first, burst->packets, burst->mbufs}, size, rest,
+				    &inexact);
 		else
-			parse_batch(worker, snapshot, family, (struct selection){NULL, burst->packets + first, burst->mbufs + first}, size, rest, &inexact);
+			parse_batch(worker, snapshot, family,
+				    (struct selection){NULL, burst->packets + first, burst->mbufs + first}, size, rest,
+				    &inexact);
 	}
 	for (size_t i = 0; i < inexact.count; i++) {
 		struct packet *packet = &burst->packets[inexact.places[i]];

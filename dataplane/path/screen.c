@@ -14,8 +14,10 @@ static void hash_queue_pair(struct packet *packet, const struct snapshot *snapsh
 		return;
 	const struct match match = packet->match;
 
-	set_hash(packet, affinity_hash(snapshot->seed, AFFINITY_ROCE, family, ip_addresses(packet->ip, family),
-				     payload + QUEUE_PAIR_OFFSET), flows);
+	set_hash(packet,
+		 affinity_hash(snapshot->seed, AFFINITY_ROCE, family, ip_addresses(packet->ip, family),
+			       payload + QUEUE_PAIR_OFFSET),
+		 flows);
 	admit_packet(packet, &match);
 	__builtin_prefetch(packet->bucket);
 }
