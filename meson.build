@@ -22,7 +22,7 @@ subdir('bpf')
 subdir('dataplane')
 
 # halbach finds the others in its own folder, so they are built side by side, as they are installed.
-halbach_needs = [stored, network, libbpf]
+halbach_needs = [stored, doctor, libbpf]
 halbach = executable('halbach', halbach_sources, embedded['steer'], dependencies: halbach_needs, install: true)
 executable('halbach-control', control_sources, dependencies: control_needs, install: true)
 executable('halbach-dataplane', 'dataplane/main.c', dependencies: dataplane, install: true)

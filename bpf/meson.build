@@ -1,4 +1,3 @@
-libbpf = dependency('libbpf', version: '>=1.0')
 clang = find_program('clang')
 cc = meson.get_compiler('c')
 

@@ -54,12 +54,21 @@ health = declare_dependency(
     dependencies: health_needs),
   dependencies: health_needs)
 
-control_needs = [stored, network, health, threads, dependency('libevent_pthreads')]
+libbpf = dependency('libbpf', version: '>=1.0')
+doctor = declare_dependency(
+  link_with: static_library('doctor',
+    'doctor/doctor.c', 'doctor/machine.c', 'doctor/ports.c', 'doctor/tunnels.c', 'doctor/ways.c',
+    'daemon/supervisor/checks.c', 'daemon/supervisor/interface.c',
+    dependencies: [stored, network, libbpf]),
+  dependencies: [stored, network, libbpf])
+
+control_needs = [stored, network, doctor, health, threads, dependency('libevent_pthreads')]
 control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
+  'daemon/requests/doctor.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 
 halbach_sources = files('programs.c',
@@ -68,6 +77,7 @@ halbach_sources = files('programs.c',
   'cli/client.c', 'cli/status.c', 'cli/services.c', 'cli/backends.c', 'cli/drops.c', 'cli/config.c',
   'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
   'cli/load_text.c',
+  'cli/doctor.c',
   'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 

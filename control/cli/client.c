@@ -29,8 +29,8 @@ static bool connect_to(int socket, const char *path, struct failure *failure)
 		return true;
 	if (errno == ENOENT || errno == ECONNREFUSED)
 		return failed(failure,
-			      "no balancer is running at %s; start one with 'halbach run -c FILE', or name its socket "
-			      "with --socket or $HALBACH_SOCKET",
+			      NO_BALANCER " at %s; start one with 'halbach run -c FILE', or name its socket "
+					  "with --socket or $HALBACH_SOCKET",
 			      path);
 	if (errno == EACCES)
 		return failed(failure,

@@ -18,6 +18,9 @@ json_t *ask_daemon_with(const struct invocation *invocation, const char *request
 /* The same, with a configuration file; - is standard input. It also prints the file's mistakes. */
 json_t *ask_daemon_about(const struct invocation *invocation, const char *request, json_t *arguments, const char *path);
 
+/* How that refusal starts which says that nothing listens. */
+#define NO_BALANCER "no balancer is running"
+
 json_t *make_refusal(const char *text);
 bool is_refusal(const json_t *answer);
 

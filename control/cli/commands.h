@@ -9,6 +9,7 @@ extern const struct command init_command, check_command, replay_command, lookup_
 extern const struct command status_command, services_command, backends_command, drops_command, config_command;
 extern const struct command apply_command, confirm_command, rollback_command, backend_command, serve_command;
 extern const struct command plan_command, compare_command;
+extern const struct command doctor_command;
 
 extern const struct command_option config_option, json_option, verbose_option;
 

@@ -1,5 +1,6 @@
 #include "control/daemon/view.h"
 
+#include "control/daemon/backend_way.h"
 #include "control/daemon/lineage.h"
 #include "control/daemon/log.h"
 #include "control/daemon/view_health.h"
@@ -33,24 +34,6 @@ static uint16_t place_way(struct way_set *set, const struct way *way)
 static enum health health_of(const struct reach *reach)
 {
 	return reach->state == REACH_KNOWN ? HEALTH_UP : reach->state == REACH_PENDING ? HEALTH_CHECKING : HEALTH_DOWN;
-}
-
-static const struct reach *reach_of(const struct next_hops *next_hops, const struct service *service,
-				    const struct backend *backend)
-{
-	if (service->forward == FORWARD_L2)
-		return next_hops_reach_on_link(next_hops, &backend->address, mac_is_given(&backend->mac));
-	return next_hops_reach(next_hops, &backend->address);
-}
-
-/* The kernel's way, with what the configuration has to say. */
-static struct way as_configured(struct way way, const struct node *node, const struct backend *backend)
-{
-	if (mac_is_given(&backend->mac))
-		way.next_hop_mac = backend->mac;
-	if (node->mtu && (!way.mtu || node->mtu < way.mtu))
-		way.mtu = node->mtu;
-	return way;
 }
 
 static void observe_backends(struct view *view, const struct next_hops *next_hops)

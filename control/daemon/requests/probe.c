@@ -14,8 +14,12 @@
  * - "sent": false means that the cause lies on this machine, or that there is no way to the backend.
  * - Disabled backends are not listed. Nor are prefixes, but for the address that a check gives, nor a service's
  *   addresses past the first MAX_ADDRESSES.
+ * - A probe that has a way also has the "source" of its tunnel, and "any_port": whether the port is only a guess.
+ * - With "full_size": true in the request, each is padded to the most that fits its way, or 1500 bytes, and "mtu" is
+ *   what that needs.
  * - "left_out" counts the services that were left out, as they would take the probes past MAX_PROBES. */
 #include "control/config/array.h"
+#include "control/daemon/backend_way.h"
 #include "control/daemon/requests/requests.h"
 #include "control/health/one_off.h"
 #include "control/memory.h"
@@ -23,6 +27,7 @@
 
 #include <semaphore.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { MAX_PROBES = 4096, MAX_ADDRESSES = 16, USUAL_PORT = 80 };
 
@@ -34,6 +39,7 @@ struct destination {
 
 struct survey {
 	struct control *control;
+	bool full_size;
 	struct one_off_batch batch;
 	json_t *entries; /* of the answer, one for each of the batch's items */
 	sem_t finished;
@@ -83,11 +89,18 @@ static json_t *plan_probe(struct survey *survey, const struct view *view, const 
 
 	if (way == NO_WAY)
 		return entry;
+
+	const struct way *taken = &view->situation.ways[way];
+	const unsigned room = way_room(taken, service, backend), size = survey->full_size ? MIN(room, ETHERMTU) : 0;
+
+	json_object_update_new(entry, json_pack("{ss sb so*}", "source", address_text(&taken->source).text, "any_port",
+						!destination->port, "mtu",
+						size ? json_integer(taken->mtu - room + size) : NULL));
 	batch->items = array_grow(batch->items, batch->count, sizeof(*batch->items));
 	batch->items[batch->count++] =
 		(struct one_off){.probe = {destination->tcp ? &tcp_probe : &icmp_probe, .port = port,
 					   .path = {backend->address, destination->address, true, service->forward,
-						    service->gue_port, .way = view->situation.ways[way]}}};
+						    service->gue_port, .way = *taken, .padded_size = size}}};
 	json_array_append(survey->entries, entry);
 	return entry;
 }
@@ -170,7 +183,7 @@ json_t *request_probe(const struct request *request)
 		return refusal("%s", failure.text);
 	}
 
-	struct survey survey = {request->control, .entries = json_array()};
+	struct survey survey = {request->control, flag_argument(request, "full_size"), .entries = json_array()};
 	json_t *services = json_object();
 	int left_out = 0;
 

@@ -24,6 +24,7 @@ static const struct {
 	{"losses", request_losses},
 	{"compare", request_compare},
 	{"probe", request_probe},
+	{"doctor", request_doctor},
 	{"apply", .change = request_apply},
 	{"confirm", .change = request_confirm},
 	{"rollback", .change = request_rollback},

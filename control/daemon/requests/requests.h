@@ -19,6 +19,7 @@ request_handler request_answer;
 request_handler request_status, request_services, request_backends, request_drops, request_config, request_lookup,
 	request_table;
 request_handler request_probe;
+request_handler request_doctor;
 request_handler request_plan, request_losses, request_compare;
 
 /* These are called within a change, which they may make. */

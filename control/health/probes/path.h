@@ -12,5 +12,6 @@ struct probe_path {
 	uint16_t gue_port;
 	struct address source; /* one of the machine's own, of the destination's family */
 	struct way way;
-	int interface; /* the index of the way's port */
+	uint16_t padded_size; /* zeros follow each packet up to this, at most ETHERMTU, to try the way's MTU */
+	int interface;	      /* the index of the way's port */
 };

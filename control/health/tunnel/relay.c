@@ -47,6 +47,12 @@ static bool send_on(const struct relay *relay, const struct source_port *source_
 	const struct probe_path *path = &source_port->path;
 	const bool bare = path->forward == FORWARD_L2;
 	const uint16_t type = family_ether_type(bare ? path->destination.family : path->backend.family);
+
+	if (size < path->padded_size) {
+		memset(inner + size, 0, path->padded_size - size);
+		size = path->padded_size;
+	}
+
 	uint8_t *start = bare ? inner : wrap(source_port, inner, size);
 	struct sockaddr_ll to = {AF_PACKET, htons(path->way.vlan ? ETHERTYPE_VLAN : type), path->interface,
 				 .sll_halen = ETH_ALEN};
@@ -62,7 +68,7 @@ static bool send_on(const struct relay *relay, const struct source_port *source_
 static void on_readable(evutil_socket_t device, short events, void *context)
 {
 	const struct relay *relay = context;
-	uint8_t room[HEADROOM + PROBE_MTU], *packet = room + HEADROOM;
+	uint8_t room[HEADROOM + ETHERMTU], *packet = room + HEADROOM;
 	ssize_t size;
 
 	(void)events;
