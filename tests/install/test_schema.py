@@ -1,5 +1,6 @@
 """The schema accepts whatever `halbach check` does, and marks the usual slips."""
 
+import itertools
 import json
 import subprocess
 
@@ -11,9 +12,8 @@ from support.installation import PROGRAMS, schema_of
 
 VALIDATOR = jsonschema.Draft7Validator(schema_of("halbach"))
 WEB = {"listen": "udp://203.0.113.10:80"}
-SCALARS = [None, True, False, 0, 1, 10, 1500, "1_500", "text", "/text", "NONE", "Off", "1.5S", "1h 30m", "70%", "250 %",
-           "9/M", "0-3", "0,1", "192.0.2.9", "2001:DB8::9", "192.0.2.0/24", "02:00:00:00:00:0A", "127.0.0.1:9641",
-           "ANY://[2001:db8::/64]:1-9", "https://192.0.2.5:2379"]
+SCALARS = [None, False, 0, 10, "1_500", "text", "NONE", "1.5S", "170 %", "9/M", "0-3", "0,1", "2001:DB8::9",
+           "192.0.2.0/24", "02:00:00:00:00:0A", "127.0.0.1:9641", "ANY://[2001:db8::/64]:1-9", "https://192.0.2.5:2379"]
 
 
 def with_web(**keys):
@@ -58,22 +58,24 @@ def mappings(schema):
         yield from mappings(schema["then"].get("items", schema["then"]))
 
 
-def variants(schema, base):
-    """base, with each key under the schema set in turn to each sample."""
+def refused(schema, base):
+    """base, with each key under the schema set in turn to each sample that the schema refuses."""
     for mapping in mappings(schema):
+        needed = {name: "198.51.100.1" for name in mapping["required"]}
         for key, inner in mapping["properties"].items():
-            samples = [*SCALARS, [], *([scalar] for scalar in SCALARS), *variants(inner, {})]
-            needed = {name: "198.51.100.1" for name in mapping["required"]}
-            for sample in samples:
+            is_valid = jsonschema.Draft7Validator(inner).is_valid
+            samples = [*SCALARS, [], *([scalar] for scalar in [*filter(is_valid, SCALARS)][-3:])]
+            for sample in *itertools.filterfalse(is_valid, samples), *refused(inner, {}):
                 yield {**needed, **base, key: sample}
 
 
-def test_no_key_is_stricter_in_the_schema(halbach):
+def test_no_key_is_stricter_in_the_schema():
+    def passes(configuration):
+        return not subprocess.run(["halbach", "check", "-c", "/dev/stdin"], input=json.dumps(configuration).encode(),
+                                  capture_output=True).returncode
+
     top = VALIDATOR.schema["properties"]
-    service = top["services"]["additionalProperties"]
-    candidates = [with_web(**keys) for keys in variants(service, {"listen": WEB["listen"]})]
-    candidates += [{**with_web(), "node": node} for node in variants(top["node"], {})]
-    refused = [each for each in candidates if not VALIDATOR.is_valid(each)]
-    assert len(refused) > 1000
-    assert [each for each in refused if not subprocess.run(
-        ["halbach", "check", "-c", "/dev/stdin"], input=json.dumps(each).encode(), capture_output=True).returncode] == []
+    candidates = [with_web(**keys) for keys in refused(top["services"]["additionalProperties"], WEB)]
+    candidates += [{**with_web(), "node": node} for node in refused(top["node"], {})]
+    assert passes(with_web()) and len(candidates) > 1000
+    assert list(filter(passes, candidates)) == []

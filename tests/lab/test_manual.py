@@ -58,5 +58,5 @@ def test_a_first_connection(root, tree):
         finally:
             os.kill(lab.pid, signal.SIGINT)
             lab.communicate()
-    assert re.match(r"backend-\d", printed) and "draining" in printed
+    assert re.match(r"backend-\d", printed) and "backend-3" in printed and "live as generation" in printed
     assert lab.returncode == 0
