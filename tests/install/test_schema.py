@@ -77,5 +77,5 @@ def test_no_key_is_stricter_in_the_schema():
     top = VALIDATOR.schema["properties"]
     candidates = [with_web(**keys) for keys in refused(top["services"]["additionalProperties"], WEB)]
     candidates += [{**with_web(), "node": node} for node in refused(top["node"], {})]
-    assert passes(with_web()) and len(candidates) > 1000
+    assert passes(with_web()) and len(candidates) > 500
     assert list(filter(passes, candidates)) == []

@@ -46,8 +46,7 @@ def idle(root):
 
 def test_a_sound_file_has_no_problem_and_nothing_is_changed(idle):
     def state():
-        return [idle.host.run(*command).stdout for command in (("ip", "-d", "address"), ("ip", "route"),
-                                                                ("ethtool", "-k", "eth0"))]
+        return [idle.host.run(*line.split()).stdout for line in ("ip -d address", "ip route", "ethtool -k eth0")]
 
     before = state()
     assert not problems(found := of_file(idle)) and not {"port", "next_hops", "mtu", "privileges"} & set(found)

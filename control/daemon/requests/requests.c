@@ -23,6 +23,8 @@ static const struct {
 	{"plan", request_plan},
 	{"losses", request_losses},
 	{"compare", request_compare},
+	{"overview", request_overview},
+	{"mirror", request_mirror},
 	{"probe", request_probe},
 	{"doctor", request_doctor},
 	{"apply", .change = request_apply},
@@ -91,7 +93,7 @@ static uint64_t count_flows(void *context, const char *name)
 	uint64_t flows = 0;
 
 	if (!census->taken)
-		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = true});
+		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = FLOWS_NOW});
 	census->taken = true;
 
 	const struct view *live = census->findings.sight.live;
