@@ -67,6 +67,7 @@ void FOR_ISA(run_first_round)(struct race *race)
 {
 	struct walker *const end = race->walkers + race->walker_count;
 
+	FOR_ISA(give_head_start)(race);
 	for (bool moved = true; moved;) {
 		moved = false;
 		for (struct walker *walker = race->walkers; walker < end; walker++)

@@ -64,18 +64,7 @@ static void find_by_walking(const struct race *race, struct walker *walker, stru
  * the 64 bits that remain, the fraction of the permutation that it takes to go that far. */
 static uint64_t reciprocal_of(uint32_t skip, uint32_t size)
 {
-	int32_t inverse = 1, inverse_before = 0;
-
-	for (uint32_t rest = skip, rest_before = size; rest > 1;) {
-		const uint32_t next_rest = rest_before % rest;
-		const int32_t next_inverse = inverse_before - (int32_t)(rest_before / rest) * inverse;
-
-		rest_before = rest;
-		rest = next_rest;
-		inverse_before = inverse;
-		inverse = next_inverse;
-	}
-	return ((unsigned __int128)wrap_slot(inverse + size, size) << 64) / size + 1;
+	return ((unsigned __int128)inverse_of(skip, size) << 64) / size + 1;
 }
 
 /* Lists the entries of free_slots that a walker may come to in this round. In 32 bits the fraction falls short by up to

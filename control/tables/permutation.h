@@ -24,3 +24,20 @@ static inline uint32_t wrap_slot(uint32_t slot, uint32_t size)
 {
 	return slot >= size ? slot - size : slot;
 }
+
+/* How many steps of this skip lead from a slot to the next one up, by Euclid's algorithm. */
+static inline uint32_t inverse_of(uint32_t skip, uint32_t size)
+{
+	int32_t inverse = 1, inverse_before = 0;
+
+	for (uint32_t rest = skip, rest_before = size; rest > 1;) {
+		const uint32_t next_rest = rest_before % rest;
+		const int32_t next_inverse = inverse_before - (int32_t)(rest_before / rest) * inverse;
+
+		rest_before = rest;
+		rest = next_rest;
+		inverse_before = inverse;
+		inverse = next_inverse;
+	}
+	return wrap_slot(inverse + size, size);
+}

@@ -24,9 +24,7 @@ static struct race line_up(const struct recipe *recipe)
 
 	add_slack(recipe, race.rooms);
 	store_lanes(race.rooms + count, all_lanes(0));
-	/* With a single stand-in, each slot taken would wait for the last one's update of the same counter. */
-	for (size_t slot = 0; slot < recipe->size; slot += LANES)
-		store_lanes(race.ranks + slot, race.free_rank + lane_numbers());
+	free_all_slots(&race);
 	for (uint32_t i = 0; i < count; i++)
 		if (race.rooms[i])
 			race.walkers[race.walker_count++] = (struct walker){

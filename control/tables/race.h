@@ -83,6 +83,15 @@ static inline void look_ahead(const struct race *race, const struct walker *walk
 			burst->held[step + lane] = ranks[burst->slots[step + lane]];
 }
 
+static inline void free_all_slots(const struct race *race)
+{
+	/* With a single stand-in, each slot taken would wait for the last one's update of the same counter. */
+	const lanes stand_ins = race->free_rank + lane_numbers();
+
+	for (uint32_t *rank = race->ranks, *end = rank + race->size; rank < end; rank += LANES)
+		store_lanes(rank, stand_ins);
+}
+
 static inline void advance(struct walker *walker, uint32_t steps, uint32_t next_slot)
 {
 	walker->permutation.slot = next_slot;
@@ -101,5 +110,6 @@ static inline size_t list_free(const struct race *race, const uint32_t *ranks, u
 	return trim_list(list, listed, count);
 }
 
+void FOR_ISA(give_head_start)(struct race *race);
 void FOR_ISA(run_first_round)(struct race *race);
 void FOR_ISA(run_later_round)(struct race *race);

@@ -1,4 +1,3 @@
-benchmark('tables', executable('bench-tables', 'tables.c', dependencies: tables), timeout: 300)
-benchmark('schedulers',
-  executable('bench-schedulers', 'schedulers.c', dependencies: [tables, maths]),
-  timeout: 300)
+# tools/bench/run runs these, as its part 'tables'.
+executable('bench-tables', 'tables.c', dependencies: tables)
+executable('bench-schedulers', 'schedulers.c', dependencies: [tables, maths])

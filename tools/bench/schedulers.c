@@ -6,12 +6,11 @@
 #include "control/tables/measures.h"
 #include "dataplane/contract/flow.h"
 #include "dataplane/contract/limits.h"
+#include "tools/bench/figure.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { NAME_ROOM = 16, TIMINGS = 5, SPREAD_TRIALS = 100, LOOKUPS = 1 << 16, MOST_LOOKUP_MEMBERS = 1000 };
 
@@ -32,14 +31,6 @@ static struct recipe recipe_of(const struct scheduler *scheduler, uint32_t count
 	return (struct recipe){scheduler, 0, scheduler->default_size, 0, members, count, DEFAULT_POINTS};
 }
 
-static double nanoseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1e9 + now.tv_nsec;
-}
-
 static double build_milliseconds(struct recipe recipe)
 {
 	double least = DBL_MAX;
@@ -55,18 +46,15 @@ static double build_milliseconds(struct recipe recipe)
 
 static void print_builds(void)
 {
-	puts("Least build time in ms, with 10, 100, 1,000 and 10,000 backends of weights up to 200, in groups of 20");
-	for (const struct scheduler *const *scheduler = schedulers; *scheduler; scheduler++) {
-		printf("%-15s", (*scheduler)->name);
+	for (const struct scheduler *const *scheduler = schedulers; *scheduler; scheduler++)
 		for (uint32_t count = 10; count <= MAX_SERVICE_BACKENDS; count *= 10)
-			printf(" %8.2f", build_milliseconds(recipe_of(*scheduler, count, 20, true)));
-		putchar('\n');
-	}
-	puts("\ntwo-level by the size of a group, with 1,000 and 10,000 backends");
-	for (const uint32_t *size = (const uint32_t[]){1, 2, 5, 10, 100, 0}; *size; size++)
-		printf("%15u %8.2f %8.2f\n", *size,
-		       build_milliseconds(recipe_of(&two_level_scheduler, 1000, *size, true)),
-		       build_milliseconds(recipe_of(&two_level_scheduler, MAX_SERVICE_BACKENDS, *size, true)));
+			print_figure(build_milliseconds(recipe_of(*scheduler, count, 20, true)), "ms",
+				     "build %s%s, %u backends", (*scheduler)->name,
+				     (*scheduler)->takes_groups ? " in groups of 20" : "", count);
+	for (const uint32_t *size = (const uint32_t[]){1, 2, 3, 5, 10, 100, 0}; *size; size++)
+		for (uint32_t count = 1000; count <= MAX_SERVICE_BACKENDS; count *= 10)
+			print_figure(build_milliseconds(recipe_of(&two_level_scheduler, count, *size, true)), "ms",
+				     "build two-level in groups of %u, %u backends", *size, count);
 }
 
 static void print_spread(uint32_t points)
@@ -89,7 +77,8 @@ static void print_spread(uint32_t points)
 		}
 		peaks += peak;
 	}
-	printf("%15u %7.1f%% %8.2f\n", points, 100 * sqrt(squares / COUNT / SPREAD_TRIALS), peaks / SPREAD_TRIALS);
+	print_figure(100 * sqrt(squares / COUNT / SPREAD_TRIALS), "%", "ring of %u points a backend: spread", points);
+	print_figure(peaks / SPREAD_TRIALS, "times the mean", "ring of %u points a backend: busiest", points);
 }
 
 static uint32_t hashes[LOOKUPS], member_count;
@@ -121,7 +110,7 @@ static uint32_t by_rendezvous(uint32_t hash)
 	return contest_winner(&contest, hash);
 }
 
-static inline __attribute__((always_inline)) void time_lookups(uint32_t (*look_up)(uint32_t hash))
+static inline __attribute__((always_inline)) void time_lookups(const char *name, uint32_t (*look_up)(uint32_t hash))
 {
 	double least = DBL_MAX;
 
@@ -133,7 +122,7 @@ static inline __attribute__((always_inline)) void time_lookups(uint32_t (*look_u
 		}
 		least = fmin(least, nanoseconds() - start);
 	}
-	printf(" %8.1f", least / LOOKUPS);
+	print_figure(least / LOOKUPS, "ns", "look-up by %s, %u backends", name, member_count);
 }
 
 static int by_value(const void *left, const void *right)
@@ -151,22 +140,18 @@ static void print_lookups(void)
 		ring[i] = number_hash(i, 1) << 32 | i / DEFAULT_POINTS;
 	qsort(ring, member_count * DEFAULT_POINTS, sizeof(*ring), by_value);
 	contest = contest_open(members, member_count, 0);
-	printf("%15u", member_count);
-	time_lookups(by_table);
-	time_lookups(by_jump);
-	time_lookups(by_ring);
-	time_lookups(by_rendezvous);
-	putchar('\n');
+	time_lookups("table", by_table);
+	time_lookups("jump", by_jump);
+	time_lookups("ring", by_ring);
+	time_lookups("rendezvous", by_rendezvous);
 	contest_close(&contest);
 }
 
 int main(void)
 {
 	print_builds();
-	puts("\nThe ring of 100 equal backends, by points: standard deviation of the shares, and peak to mean");
 	for (const uint32_t *points = (const uint32_t[]){1, 10, 50, 150, 500, 0}; *points; points++)
 		print_spread(*points);
-	puts("\nNanoseconds a look-up, by backends: table, jump, ring, rendezvous");
 	for (uint32_t i = 0; i < LOOKUPS; i++)
 		hashes[i] = number_hash(i, 2);
 	for (member_count = 10; member_count <= MOST_LOOKUP_MEMBERS; member_count *= 10)

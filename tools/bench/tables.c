@@ -3,10 +3,9 @@
 #include "control/tables/measures.h"
 #include "dataplane/contract/isa.h"
 #include "dataplane/contract/limits.h"
+#include "tools/bench/figure.h"
 
 #include <float.h>
-#include <stdio.h>
-#include <time.h>
 #include <xxhash.h>
 
 enum { DEFAULT_SIZE = 65521, MOVE_TRIALS = 100, TIMED_SLOTS = 4000000, FEWEST_TIMINGS = 7 };
@@ -20,6 +19,9 @@ struct shape {
 	enum weights weights;
 	uint32_t slack;
 };
+
+#define SHAPE "%u slots, %u %s"
+#define OF_SHAPE(shape) (shape)->size, (shape)->count, weights_names[(shape)->weights]
 
 static char names[MAX_SERVICE_BACKENDS][sizeof("backend-00000")];
 static struct member members[MAX_SERVICE_BACKENDS];
@@ -49,18 +51,9 @@ static struct recipe recipe_of(const struct shape *shape, const struct scheduler
 	};
 }
 
-/* CPU time, as on a busy machine a large fill never runs undisturbed. */
-static double microseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
-}
-
 static void keep_least(double *least, double since)
 {
-	const double elapsed = microseconds() - since;
+	const double elapsed = nanoseconds() - since;
 
 	if (elapsed < *least)
 		*least = elapsed;
@@ -68,7 +61,7 @@ static void keep_least(double *least, double since)
 
 static void time_fill(const struct recipe *recipe, double *least)
 {
-	const double start = microseconds();
+	const double start = nanoseconds();
 
 	recipe->scheduler->fill(recipe, before);
 	keep_least(least, start);
@@ -89,15 +82,15 @@ static void print_times(const struct shape *shape)
 			time_fill(&recipe, &paced[isa]);
 		}
 
-		const double start = microseconds();
+		const double start = nanoseconds();
 		const volatile uint64_t kept __attribute__((unused)) = table_fingerprint(&recipe, before);
 
 		keep_least(&fingerprint, start);
 	}
-	printf("%8u %8u  %-9s %8.0f", shape->size, shape->count, weights_names[shape->weights], classic);
+	print_figure(classic / 1e3, "us", SHAPE ": maglev-classic", OF_SHAPE(shape));
 	for (enum isa isa = 0; isa <= isa_supported(); isa++)
-		printf(" %7.0f (%.2f)", paced[isa], paced[isa] / classic);
-	printf(" %12.0f\n", fingerprint);
+		print_figure(paced[isa] / 1e3, "us", SHAPE ": maglev, %s", OF_SHAPE(shape), isa_name(isa));
+	print_figure(fingerprint / 1e3, "us", SHAPE ": fingerprint", OF_SHAPE(shape));
 }
 
 /* The mean percentage when one member's weight becomes so many halves of what it was. */
@@ -119,13 +112,16 @@ static double needless_moves(const struct shape *shape, const struct scheduler *
 
 static void print_moves(const struct shape *shape)
 {
-	static const uint32_t halves[] = {0, 1, 4};
+	static const char *const changes[] = {[0] = "remove", [1] = "halve", [4] = "double"};
 
-	printf("%8u %8u  %-9s %4.0f%%", shape->size, shape->count, weights_names[shape->weights], shape->slack / 100.0);
-	for (size_t i = 0; i < sizeof(halves) / sizeof(*halves); i++)
-		printf("  %.3f%% (%.3f%%)", needless_moves(shape, &maglev_scheduler, halves[i]),
-		       needless_moves(shape, &maglev_classic_scheduler, halves[i]));
-	putchar('\n');
+	for (const struct scheduler *const *scheduler =
+		     (const struct scheduler *const[]){&maglev_scheduler, &maglev_classic_scheduler, NULL};
+	     *scheduler; scheduler++)
+		for (uint32_t halves = 0; halves < sizeof(changes) / sizeof(*changes); halves++)
+			if (changes[halves])
+				print_figure(needless_moves(shape, *scheduler, halves), "% needless moves",
+					     SHAPE ", slack %u%%: %s, %s one", OF_SHAPE(shape), shape->slack / 100,
+					     (*scheduler)->name, changes[halves]);
 }
 
 int main(void)
@@ -158,17 +154,8 @@ int main(void)
 	for (unsigned i = 0; i < MAX_SERVICE_BACKENDS; i++)
 		snprintf(names[i], sizeof(names[i]), "backend-%05u", i);
 
-	puts("Least build time in microseconds (and as a part of maglev-classic's)");
-	printf("%8s %8s  %-9s %8s", "slots", "backends", "weights", "classic");
-	for (enum isa isa = 0; isa <= isa_supported(); isa++)
-		printf(" %14s", isa_name(isa));
-	printf(" %12s\n", "fingerprint");
 	for (size_t i = 0; i < sizeof(timed) / sizeof(*timed); i++)
 		print_times(&timed[i]);
-
-	printf("\nNeedless moves of maglev (and of maglev-classic), mean of %d trials\n", MOVE_TRIALS);
-	printf("%8s %8s  %-9s %5s  %15s  %15s  %15s\n", "slots", "backends", "weights", "slack", "remove one",
-	       "halve a weight", "double a weight");
 	for (size_t i = 0; i < sizeof(changed) / sizeof(*changed); i++)
 		print_moves(&changed[i]);
 	return 0;
