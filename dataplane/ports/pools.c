@@ -1,53 +1,13 @@
 #include "dataplane/ports/pools.h"
 
+#include "dataplane/contract/buffers.h"
+
 #include <rte_errno.h>
 
-enum {
-	QUEUE_SIZE = 2048,
-	USUAL_VIRTUAL_QUEUES = 4,
-	RING_SIZE = 1024,
-	CACHE_SIZE = RTE_MEMPOOL_CACHE_MAX_SIZE,
-	/* What AF_XDP keeps in front of each frame, besides DPDK's headroom; then Ethernet, two tags and a CRC. */
-	FRAME_OVERHEAD = 256 + RTE_ETHER_HDR_LEN + 2 * sizeof(struct rte_vlan_hdr) + RTE_ETHER_CRC_LEN,
-	OBJECT_OVERHEAD = 512,
-	DPDK_OWN_BYTES = 16 << 20,
-};
-
-/* Memory is reserved before a virtual device can say how many queues it has. If it has more, each is shorter. */
-static unsigned full_queues(const struct port_setup *port, const struct node_setup *setup)
-{
-	if (port->kind == PORT_KERNEL)
-		return port->queue_count;
-	return RTE_MAX(setup->worker_count, port->kind == PORT_VIRTUAL ? USUAL_VIRTUAL_QUEUES : 1u);
-}
-
-/* Any port's mbufs can end up waiting in any other's queues, so one count serves for every pool. */
-static unsigned mbufs_needed(const struct node_setup *setup)
-{
-	const unsigned rings = setup->worker_count + 2 * setup->port_count + 1;
-	unsigned queue_count = 0;
-
-	for (unsigned i = 0; i < setup->port_count; i++)
-		queue_count += full_queues(&setup->ports[i], setup);
-	return queue_count * 2 * QUEUE_SIZE + rings * (RING_SIZE + BURST_SIZE) +
-	       (setup->worker_count + 1) * 2 * CACHE_SIZE + setup->worker_count * WAITING_ROOM;
-}
-
-/* Every frame fits one mbuf. */
-static unsigned buffer_size(const struct node_setup *setup)
-{
-	unsigned size = RTE_MBUF_DEFAULT_BUF_SIZE;
-
-	for (unsigned i = 0; i < setup->port_count; i++)
-		size = RTE_MAX(size,
-			       RTE_CACHE_LINE_ROUNDUP(RTE_PKTMBUF_HEADROOM + FRAME_OVERHEAD + setup->ports[i].mtu));
-	return size;
-}
-
-size_t pools_estimate_bytes(const struct node_setup *setup)
-{
-	return DPDK_OWN_BYTES + (size_t)mbufs_needed(setup) * (buffer_size(setup) + OBJECT_OVERHEAD);
-}
+static_assert(CACHE_SIZE <= RTE_MEMPOOL_CACHE_MAX_SIZE && HEADROOM_SIZE >= RTE_PKTMBUF_HEADROOM &&
+		      LEAST_BUFFER_SIZE >= RTE_MBUF_DEFAULT_BUF_SIZE && RING_SLACK >= (int)BURST_SIZE &&
+		      WORKER_SLACK >= (int)WAITING_ROOM,
+	      "what buffers.h says of DPDK and the path");
 
 /* Only a device that DPDK drives itself needs buffers that keep within a page. Without that need they lie one after the
  * other, which AF_XDP counts on, and which on small pages keeps their headers out of the same few cache sets. */
