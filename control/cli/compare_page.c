@@ -123,16 +123,31 @@ static void write_chart(FILE *page, const struct chart *chart, json_t *answer)
 	fputs("</table></section>\n", page);
 }
 
+/* How far above and below the fair share the profiles reach, in whole tenths, so that small spreads can be seen. */
+static double profile_reach(json_t *answer)
+{
+	double furthest = 0;
+	const char *name;
+	json_t *row;
+
+	json_object_foreach (answer, name, row)
+		furthest =
+			MAX(furthest, MAX(real_field(row, "peak_to_mean") - 1, 1 - real_field(row, "least_to_mean")));
+	return MIN((int)(10 * furthest) + 1, 10) / 10.0;
+}
+
 static void write_profiles(FILE *page, json_t *answer)
 {
+	const double reach = profile_reach(answer);
 	const char *name;
 	json_t *row, *ratio;
 	size_t index;
 
-	fputs("<section><h2>Spread</h2><p>Backends from emptiest to fullest. The line is the fair share, the top twice "
-	      "it.</p>"
-	      "<div class=\"profiles\">\n",
-	      page);
+	fprintf(page,
+		"<section><h2>Spread</h2><p>Backends from emptiest to fullest. The line is the fair share, and the "
+		"edges "
+		"are %.0f%% off it.</p><div class=\"profiles\">\n",
+		100 * reach);
 	json_object_foreach (answer, name, row) {
 		const json_t *profile = json_object_get(row, "profile");
 
@@ -142,7 +157,7 @@ static void write_profiles(FILE *page, json_t *answer)
 			json_array_size(profile));
 		json_array_foreach (profile, index, ratio)
 			fprintf(page, "<rect x=\"%zu\" y=\"%.3f\" width=\"1\" height=\"2\"/>", index,
-				MAX(2 - json_number_value(ratio), 0));
+				MAX(1 - (json_number_value(ratio) - 1) / reach, 0));
 		fprintf(page, "<line y1=\"1\" x2=\"%zu\" y2=\"1\"/></svg>", json_array_size(profile));
 		write_name(page, "figcaption", name, row);
 		fputs("</figure>\n", page);

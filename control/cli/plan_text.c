@@ -1,5 +1,6 @@
 #include "control/cli/plan_text.h"
 
+#include "control/cli/load_text.h"
 #include "control/cli/output.h"
 #include "control/config/notation.h"
 #include "control/plan/losses.h"
@@ -18,6 +19,8 @@ static void print_summary(const char *name, const json_t *service)
 	else
 		printf("%.2f%% of new flows move; the least possible is %.2f%%", 100 * real_field(service, "moved"),
 		       100 * real_field(service, "least_possible"));
+	if (*text_field(service, "zone"))
+		printf("; this is for clients that prefer zone %s", text_field(service, "zone"));
 	if (migration)
 		printf("; %s migrate over %s",
 		       counted(number_field(migration, "slots") - number_field(migration, "moved"), "slot").text,
@@ -140,6 +143,7 @@ static void print_study(const char *name, const json_t *service)
 	else
 		printf("shares of the traffic; for loads, give %s\n",
 		       json_object_get(service, "traffic") ? "every backend a capacity" : "--traffic and capacities");
+	print_preference("  The traffic prefers", service);
 	print_loads(json_object_get(service, "backends"), judged);
 	for (unsigned i = 0; stages[i] && print_stage(json_object_get(service, stages[i]), i); i++)
 		continue;

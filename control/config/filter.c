@@ -120,13 +120,15 @@ void filter_flatten(struct filter *filter, uint8_t rest)
 		flatten_family(filter, family, rest);
 }
 
+uint8_t edges_label(const struct edges *edges, filter_edge client)
+{
+	return edges->count ? edges->labels[filter_find((struct filter_search){client, edges->items, 0, edges->count})]
+			    : 0;
+}
+
 uint8_t filter_label(const struct filter *filter, const struct address *client)
 {
-	const struct edges *edges = &filter->edges[client->family];
-	const struct filter_search search = {filter_edge_of(client->family, client->bytes), edges->items, 0,
-					     edges->count};
-
-	return edges->count ? edges->labels[filter_find(search)] : 0;
+	return edges_label(&filter->edges[client->family], filter_edge_of(client->family, client->bytes));
 }
 
 void filter_free(struct filter *filter)

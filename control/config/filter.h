@@ -42,6 +42,7 @@ bool filter_denies_the_rest(const struct filter *filter);
 /* Makes the edges of sorted rules. rest is the label of clients that are in no prefix. */
 void filter_flatten(struct filter *filter, uint8_t rest);
 
+uint8_t edges_label(const struct edges *edges, filter_edge client);
 uint8_t filter_label(const struct filter *filter, const struct address *client);
 void filter_free(struct filter *filter);
 

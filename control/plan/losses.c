@@ -1,6 +1,7 @@
 #include "control/plan/losses.h"
 
 #include "control/memory.h"
+#include "control/snapshot/load_answers.h"
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
 
@@ -25,11 +26,12 @@ struct outlook {
 struct study {
 	const struct service *service;
 	struct service_table table;
+	struct standing *standings; /* of all services; a loss is tried here too, as it may make a zone spill */
 	double traffic;
 	bool judged;	/* the traffic and every capacity are known */
 	uint32_t *live; /* the members with a weight, those with most slots first */
 	uint32_t live_count;
-	uint64_t capacity; /* of those */
+	uint64_t capacity; /* of those that get traffic in normal running */
 	uint32_t *counts;
 	struct outlook *outlooks;
 	struct stage {
@@ -79,22 +81,37 @@ static void note_trial(struct study *study, unsigned stage, const uint32_t *lost
 	study->shortfall = MAX(study->shortfall, (peak * 100 / (stage ? LOSS_LIMIT : NORMAL_LIMIT) - 1) * capacity);
 }
 
+static uint32_t capacity_in_use(const struct study *study, uint32_t member)
+{
+	const struct backend *backend = &study->service->backends[member];
+	const struct preference *preference = &study->table.preference;
+
+	return !preference->divides || is_in_zone(backend, preference->zone) ? backend->capacity : 0;
+}
+
 static void try_loss(struct study *study, uint32_t first, uint32_t second)
 {
 	struct member *members = (struct member *)study->table.recipe.members;
 	const uint32_t lost[] = {first, second}, stage = (first != NOBODY) + (second != NOBODY);
 	uint64_t capacity = study->capacity;
+	struct standing *standings = study->standings + study->service->first_backend, kept[2];
+	struct service_table table = study->table;
 	uint32_t weights[2];
 
 	for (unsigned i = 0; i < stage; i++) {
 		weights[i] = members[lost[i]].weight;
 		members[lost[i]].weight = 0;
-		capacity -= study->service->backends[lost[i]].capacity;
+		kept[i] = standings[lost[i]];
+		standings[lost[i]] = (struct standing){0};
+		capacity -= capacity_in_use(study, lost[i]);
 	}
-	study->service->scheduler->fill(&study->table.recipe, study->table.slots);
+	table.preference = preference_for(study->standings, study->service, table.preference.zone);
+	service_table_write(&table, table.slots);
 	table_count_slots(&study->table.recipe, study->table.slots, study->counts);
-	for (unsigned i = 0; i < stage; i++)
+	for (unsigned i = 0; i < stage; i++) {
 		members[lost[i]].weight = weights[i];
+		standings[lost[i]] = kept[i];
+	}
 	note_trial(study, stage, lost, capacity);
 	study->trials += stage > 0;
 }
@@ -183,6 +200,7 @@ static json_t *describe_study(const struct study *study)
 	for (unsigned stage = 0; stage < STAGES; stage++)
 		json_object_set_new(answer, stage_names[stage],
 				    stage < study->live_count ? describe_stage(study, stage) : json_null());
+	add_preference(answer, &study->table.preference);
 	json_object_update_new(answer, json_pack("{so* so* so* sI sI so}", "traffic",
 						 study->traffic >= 0 ? json_real(study->traffic) : NULL, "ok",
 						 study->judged ? json_boolean(survives && !to_add) : NULL,
@@ -192,13 +210,14 @@ static json_t *describe_study(const struct study *study)
 	return answer;
 }
 
-static json_t *study_service(const struct situation *situation, const struct service *service, double traffic,
-			     uint64_t work)
+static json_t *study_service(const struct situation *situation, struct standing *standings,
+			     const struct service *service, double traffic, uint64_t work)
 {
 	const uint32_t count = service->backend_count;
 	struct study study = {
 		service,
 		service_table_in(situation, service),
+		standings,
 		traffic,
 		traffic >= 0,
 		.live = allocate(count, sizeof(*study.live)),
@@ -210,7 +229,7 @@ static json_t *study_service(const struct situation *situation, const struct ser
 		if (!study.table.recipe.members[i].weight)
 			continue;
 		study.live[study.live_count++] = i;
-		study.capacity += service->backends[i].capacity;
+		study.capacity += capacity_in_use(&study, i);
 		study.judged &= service->backends[i].capacity > 0;
 	}
 	for (unsigned stage = 0; stage < STAGES; stage++)
@@ -234,8 +253,10 @@ static json_t *study_service(const struct situation *situation, const struct ser
 json_t *answer_losses(const struct situation *situation, const char *only, const json_t *traffic)
 {
 	const struct config *config = situation->config;
+	struct standing *standings = allocate(config->backend_count, sizeof(*standings));
 	json_t *services = json_object();
 
+	memcpy(standings, situation->standings, config->backend_count * sizeof(*standings));
 	for (uint32_t i = 0; i < config->service_count; i++) {
 		const struct service *service = &config->services[i];
 		const json_t *own = json_object_get(traffic, service->name),
@@ -244,8 +265,9 @@ json_t *answer_losses(const struct situation *situation, const char *only, const
 		if (!only || !strcmp(only, service->name))
 			json_object_set_new(
 				services, service->name,
-				study_service(situation, service, rate ? json_number_value(rate) : -1,
+				study_service(situation, standings, service, rate ? json_number_value(rate) : -1,
 					      MIN(SERVICE_WORK, WHOLE_WORK / (only ? 1 : config->service_count))));
 	}
+	free(standings);
 	return services;
 }

@@ -77,21 +77,23 @@ static void overlay_tables(struct comparison *comparison)
 	}
 }
 
-/* With no table filled if they are the same, and then every share is 0. A service that is absent has no backends. */
-static struct comparison compare_tables(const struct prospect *prospect, const struct service *before,
-					const struct service *after, const uint32_t *origins)
+/* Clients that have one label before the change and one after it. With no table filled if theirs are the same, and then
+ * every share is 0. */
+static struct comparison compare_for(const struct prospect *prospect, const struct service *before,
+				     const struct service *after, const uint32_t *origins, uint8_t earlier,
+				     uint8_t later)
 {
-	static const struct service absent = {.table_size = 1, .track = true};
 	const struct situation settled = {prospect->after->config, prospect->after->standings};
-	struct comparison comparison = {before ? before : &absent, after ? after : &absent};
+	const char *zone = zone_of_label(prospect->before->config, before, earlier);
+	struct comparison comparison = {before, after};
 
-	comparison.first = before ? service_table_in(prospect->before, before)
-				  : service_table_prepare(prospect->before->config, &absent, NULL);
-	comparison.second = service_table_in(&settled, comparison.after);
+	comparison.first = before->name ? service_table_for(prospect->before, before, zone)
+					: service_table_prepare(prospect->before->config, before, NULL);
+	comparison.second = service_table_for(&settled, after, zone_of_label(settled.config, after, later));
 	comparison.rehashed = comparison.first.recipe.seed != comparison.second.recipe.seed ||
 			      comparison.before->affinity != comparison.after->affinity;
 	list_destinations(&comparison, origins);
-	if (before && after && !comparison.rehashed && comparison.same_numbering &&
+	if (before->name && after->name && !comparison.rehashed && comparison.same_numbering &&
 	    XXH128_isEqual(service_table_id(&comparison.first), service_table_id(&comparison.second)))
 		return comparison;
 	service_table_fill(&comparison.first);
@@ -108,18 +110,71 @@ static void comparison_free(struct comparison *comparison)
 	free(comparison->places);
 }
 
+static double moved_in(const struct comparison *comparison)
+{
+	double moved = 0;
+
+	for (uint32_t i = 0; i <= comparison->nowhere; i++)
+		moved += comparison->destinations[i].after - comparison->destinations[i].kept;
+	return moved;
+}
+
+typedef bool label_pairs[MAX_SERVICE_ZONES + 1][MAX_SERVICE_ZONES + 1];
+
+/* Labels change only at edges, so those of both sides show every pair that any client has. */
+static void find_pairs(const struct filter *before, const struct filter *after, label_pairs pairs)
+{
+	for (enum family family = IPV4; family < FAMILY_COUNT; family++) {
+		const struct edges *sides[] = {&before->edges[family], &after->edges[family]};
+
+		for (unsigned side = 0; side < 2; side++)
+			for (const filter_edge *edge = sides[side]->items;
+			     edge < sides[side]->items + sides[side]->count; edge++)
+				pairs[edges_label(sides[0], *edge)][edges_label(sides[1], *edge)] = true;
+	}
+}
+
+/* How traffic divides among clients is not known, so with locality this is for those that the change moves most. A
+ * service that is absent has no backends. */
+static struct comparison compare_tables(const struct prospect *prospect, const struct service *before,
+					const struct service *after, const uint32_t *origins)
+{
+	static const struct service absent = {.table_size = 1, .track = true};
+	label_pairs pairs = {0};
+
+	before = before ? before : &absent;
+	after = after ? after : &absent;
+	find_pairs(&before->locality.clients, &after->locality.clients, pairs);
+
+	struct comparison most = compare_for(prospect, before, after, origins, UNLISTED, UNLISTED);
+
+	for (uint32_t earlier = 0; earlier <= before->locality.zone_count; earlier++) {
+		for (uint32_t later = !earlier; later <= after->locality.zone_count; later++) {
+			if (!pairs[earlier][later])
+				continue;
+
+			struct comparison next = compare_for(prospect, before, after, origins, earlier, later);
+			const bool moves_more = moved_in(&next) > moved_in(&most);
+
+			comparison_free(moves_more ? &most : &next);
+			most = moves_more ? next : most;
+		}
+	}
+	return most;
+}
+
 static json_t *describe_totals(const struct prospect *prospect, const struct comparison *comparison)
 {
 	const struct service *after = comparison->after;
-	double moved = 0, least = 0;
+	double least = 0;
 
 	for (uint32_t i = 0; i <= comparison->nowhere; i++) {
 		const struct destination *each = &comparison->destinations[i];
 
-		moved += each->after - each->kept;
 		least += MAX(each->after - each->before, 0);
 	}
-	return json_pack("{sf sf so*}", "moved", moved, "least_possible", least, "migration",
+	return json_pack("{sf sf ss* so*}", "moved", moved_in(comparison), "least_possible", least, "zone",
+			 comparison->second.preference.zone, "migration",
 			 after->name ? describe_migration(prospect->migrations, prospect->after, after) : NULL);
 }
 

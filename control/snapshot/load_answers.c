@@ -18,7 +18,7 @@ void add_preference(json_t *answer, const struct preference *preference)
 
 static void add_zone(json_t *zones, const struct situation *situation, const struct service *service, const char *zone)
 {
-	const struct preference preference = preference_for(situation, service, zone);
+	const struct preference preference = preference_for(situation->standings, service, zone);
 
 	if (zone)
 		json_object_set_new(zones, zone,

@@ -11,13 +11,13 @@ const char *zone_of_label(const struct config *config, const struct service *ser
 	return locality->on && locality->prefer == PREFER_LOCAL ? config->node.zone : NULL;
 }
 
-struct preference preference_for(const struct situation *situation, const struct service *service, const char *zone)
+struct preference preference_for(const struct standing *standings, const struct service *service, const char *zone)
 {
 	uint64_t configured = 0, inside = 0, all = 0;
 
 	for (uint32_t i = 0; zone && i < service->backend_count; i++) {
 		const struct backend *backend = &service->backends[i];
-		const uint64_t parts = standing_parts(&situation->standings[service->first_backend + i]);
+		const uint64_t parts = standing_parts(&standings[service->first_backend + i]);
 
 		all += parts;
 		if (!is_in_zone(backend, zone) || (backend->backup && !parts))

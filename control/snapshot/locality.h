@@ -13,7 +13,8 @@ struct preference {
 /* The zone that clients with this label prefer, or NULL. */
 const char *zone_of_label(const struct config *config, const struct service *service, uint8_t label);
 
-struct preference preference_for(const struct situation *situation, const struct service *service, const char *zone);
+/* standings are those of all the configuration's backends. */
+struct preference preference_for(const struct standing *standings, const struct service *service, const char *zone);
 
 /* Whether a slot is among those that spill. As spill grows, no slot stops doing so. */
 static inline bool slot_spills(uint32_t slot, uint32_t spill)

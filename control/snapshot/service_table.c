@@ -46,7 +46,7 @@ struct service_table service_table_for(const struct situation *situation, const 
 	struct service_table table = service_table_prepare(situation->config, service, situation->standings);
 
 	table.recipe.backlog = situation_backlog(situation, service);
-	table.preference = preference_for(situation, service, zone);
+	table.preference = preference_for(situation->standings, service, zone);
 	return table;
 }
 

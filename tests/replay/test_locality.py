@@ -74,6 +74,27 @@ def test_live_flows_stay_through_spill_and_plan_foresees_the_new_ones(halbach):
     assert planned["services"]["web"]["moved"] == pytest.approx(moved / 65521)
 
 
+def test_a_plan_is_for_the_clients_that_move_most(halbach):
+    def planned(before, after):
+        paths = map(halbach.write_configuration, (before, after))
+        answer = halbach.json("plan", "-c", *paths)["services"]["web"]
+        return answer["zone"], round(answer["least_possible"], 3)
+
+    def listing(prefix, out=()):
+        return zoned(out, locality={"clients": {prefix: "west"}})
+
+    assert planned(listing("10.0.0.0/8"), listing("10.0.0.0/8", WEST[:1])) == ("west", 0.2)
+    assert planned(listing("10.0.0.0/8"), listing("10.0.0.0/9")) == ("east", 1)
+    assert planned(listing("10.0.0.0/8"), listing("10.0.0.0/8", NORTH)) == ("east", 0)
+
+
+def test_losses_are_judged_in_the_balancer_s_zone(halbach):
+    # Of west's five, four are over 70% and keep everything; three keep 6 / 7.
+    answer = halbach.json("plan", "-c", halbach.write_configuration(zoned(zone="west", table_size=4093)))
+    peaks = [answer["services"]["web"][stage]["peak_share"] for stage in ("normal", "one_lost", "two_lost")]
+    assert peaks == pytest.approx([1 / 5, 1 / 4, 2 / 7], abs=0.01)
+
+
 def test_the_longest_prefix_decides_a_client_s_zone(halbach):
     draw = random.Random(6)
     roots = ipaddress.ip_network("10.0.0.0/20"), ipaddress.ip_network("2001:db8::/116")

@@ -6,7 +6,9 @@
 
 static const char one_backend[] = "{web: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.1]}}";
 static const char three_services[] =
-	"{web: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.2, '2001:db8::3']},"
+	"{web: {listen: 'tcp://203.0.113.10:80', table_size: 7, max_load: 125%, hot_split: on,"
+	" locality: {clients: {0.0.0.0/1: a, 128.0.0.0/2: b}},"
+	" backends: [{address: 10.0.0.2, zone: a}, {address: '2001:db8::3', zone: b}]},"
 	" all: {listen: 'any://0.0.0.0/0', table_size: 11, backends: [10.0.0.4]},"
 	" none: {listen: 'udp://[2001:db8:f::/64]:5-9'}}";
 
@@ -116,6 +118,7 @@ TEST(a_damaged_transaction_is_refused_or_harmless)
 			refused++;
 		}
 		forward(&rig, trial * BURST_SIZE);
+		engine_review_load(rig.engine, trial);
 	}
 	for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
 		verdicts += rig.engine->workers[0]->counters.verdicts[verdict];

@@ -97,7 +97,7 @@ static uint16_t *fill_by_definition(const struct recipe *recipe)
 	return slots;
 }
 
-enum { RANDOM_CASES = 600, CHOSEN_CASES = 6, CASES = RANDOM_CASES + CHOSEN_CASES };
+enum { RANDOM_CASES = 800, SMALL_RACES = 200, CHOSEN_CASES = 6, CASES = RANDOM_CASES + CHOSEN_CASES };
 
 /* The definition is slow, so every instruction set is held against one run of it. */
 static struct sample samples[CASES];
@@ -109,7 +109,9 @@ static int make_cases(void **state)
 
 	(void)state;
 	for (unsigned i = 0; i < RANDOM_CASES; i++) {
-		samples[i] = random_sample(&maglev_scheduler, i % 20 ? 4093 : DEFAULT_SIZE, 1000);
+		/* Few members get a head start, which in a small table often overshoots and is taken back. */
+		samples[i] =
+			random_sample(&maglev_scheduler, i % 20 ? 4093 : DEFAULT_SIZE, i < SMALL_RACES ? 16 : 1000);
 		samples[i].recipe.slack = i % 3 ? 0 : random_below(i % 2 ? 10001 : 300);
 	}
 	chosen[0] = equal_sample(&maglev_scheduler, DEFAULT_SIZE, 100);
