@@ -23,6 +23,8 @@ static const struct {
 	{"plan", request_plan},
 	{"losses", request_losses},
 	{"compare", request_compare},
+	{"overview", request_overview},
+	{"mirror", request_mirror},
 	{"probe", request_probe},
 	{"apply", .change = request_apply},
 	{"confirm", .change = request_confirm},
@@ -90,7 +92,7 @@ static uint64_t count_flows(void *context, const char *name)
 	uint64_t flows = 0;
 
 	if (!census->taken)
-		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = true});
+		census->findings = builder_inquire(census->builder, (struct inquiry){true, .count_flows = FLOWS_NOW});
 	census->taken = true;
 
 	const struct view *live = census->findings.sight.live;
