@@ -75,9 +75,9 @@ def value(key: Table) -> Table:
 
 
 def document(program: Table) -> str:
-    schema = {"$schema": "http://json-schema.org/draft-07/schema#",
-              "title": f"The configuration of {program['name']} {program['version']}",
-              **mapping(program["configuration"])}
+    schema: Table = {"$schema": "http://json-schema.org/draft-07/schema#",
+                     "title": f"The configuration of {program['name']} {program['version']}",
+                     **mapping(program["configuration"])}
     if "hash_key" in schema["properties"]:
         schema["oneOf"] = [{"required": ["hash_key"]}, {"required": ["hash_key_file"]}]
     return json.dumps(schema, indent=1) + "\n"
