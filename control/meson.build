@@ -41,7 +41,7 @@ stored = declare_dependency(
     'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/service_manager.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
-    'history/forgetting.c', 'history/history.c', 'history/history_file.c', 'history/lines.c',
+    'history/forgetting.c', 'history/history.c', 'history/history_file.c', 'history/lines.c', 'history/rebuilding.c',
     dependencies: snapshot),
   dependencies: [snapshot, maths])
 

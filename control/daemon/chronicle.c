@@ -2,37 +2,43 @@
 
 #include "control/history/history_file.h"
 
+/* It takes over the history. */
+static void move_on(struct chronicle *chronicle, const struct history *history, const struct orders *orders)
+{
+	history_release(chronicle->history);
+	revision_release(chronicle->revision);
+	chronicle->history = history;
+	chronicle->revision = shared_hold(orders->current.revision);
+}
+
+static void take_in(struct chronicle *chronicle, const struct history *rebuilt, const struct orders *orders, int64_t now)
+{
+	move_on(chronicle,
+		history_merge(chronicle->history, chronicle->revision->config, rebuilt, orders_config(orders), now), orders);
+	history_release(chronicle->rebuilt);
+	chronicle->rebuilt = rebuilt;
+}
+
 void chronicle_start(struct chronicle *chronicle, const struct store *store, const struct orders *orders, int64_t now)
 {
+	const struct config *config = orders_config(orders);
 	const struct edition *previous = orders->previous.revision ? &orders->previous : &orders->current;
-	const struct past pasts[] = {{previous->revision->config, previous->words},
-				     {orders_config(orders), orders->current.words}};
+	const struct past pasts[] = {{previous->revision->config, previous->words}, {config, orders->current.words}};
 
-	*chronicle =
-		(struct chronicle){history_read(store, orders_config(orders)), shared_hold(orders->current.revision)};
-	chronicle_recall(chronicle, pasts, 2, now);
+	move_on(chronicle, history_read(store, config), orders);
+	take_in(chronicle, history_rebuild(config, pasts, 2, now), orders, now);
 }
 
-void chronicle_recall(struct chronicle *chronicle, const struct past *pasts, size_t count, int64_t now)
+void chronicle_attach(struct chronicle *chronicle, struct view *view, int64_t now)
 {
-	const struct history *known = chronicle->history;
+	const struct orders *orders = view->orders;
 
-	chronicle->history = history_rebuild(known, chronicle->revision->config, pasts, count, now);
-	history_release(known);
-}
-
-void chronicle_attach(const struct chronicle *chronicle, struct view *view, int64_t now)
-{
-	view->situation.history =
-		history_follow(chronicle->history, chronicle->revision->config, &view->situation, now);
+	if (orders->rebuilt && orders->rebuilt != chronicle->rebuilt)
+		take_in(chronicle, shared_hold(orders->rebuilt), orders, now);
+	view->situation.history = history_follow(chronicle->history, chronicle->revision->config, &view->situation, now);
 }
 
 void chronicle_advance(struct chronicle *chronicle, const struct view *view)
 {
-	const struct chronicle last = *chronicle;
-
-	*chronicle =
-		(struct chronicle){shared_hold(view->situation.history), shared_hold(view->orders->current.revision)};
-	history_release(last.history);
-	revision_release(last.revision);
+	move_on(chronicle, shared_hold(view->situation.history), view->orders);
 }

@@ -8,16 +8,14 @@
 struct chronicle {
 	const struct history *history;
 	const struct revision *revision; /* to which it belongs */
+	const struct history *rebuilt; /* the last that orders have brought */
 };
 
 /* From the stored history, and the configurations in the orders. */
 void chronicle_start(struct chronicle *chronicle, const struct store *store, const struct orders *orders, int64_t now);
 
-/* Adds pasts, as history_rebuild() takes them. Views that are taken afterwards have them. */
-void chronicle_recall(struct chronicle *chronicle, const struct past *pasts, size_t count, int64_t now);
-
 /* Gives a view that is not shared yet the history that it would bring about. */
-void chronicle_attach(const struct chronicle *chronicle, struct view *view, int64_t now);
+void chronicle_attach(struct chronicle *chronicle, struct view *view, int64_t now);
 
 /* The view comes into force. */
 void chronicle_advance(struct chronicle *chronicle, const struct view *view);

@@ -3,6 +3,7 @@
 #include "control/config/canonical.h"
 #include "control/daemon/lineage.h"
 #include "control/health/weight.h"
+#include "control/history/history.h"
 #include "control/memory.h"
 
 #include <stdlib.h>
@@ -43,6 +44,7 @@ struct orders *orders_copy(const struct orders *orders)
 	copy->current = edition_copy(orders->current);
 	copy->previous = edition_copy(orders->previous);
 	shared_hold(copy->migrations);
+	shared_hold(copy->rebuilt);
 	return copy;
 }
 
@@ -55,6 +57,7 @@ void orders_release(const struct orders *orders)
 	edition_free(last->current);
 	edition_free(last->previous);
 	migrations_release(last->migrations);
+	history_release(last->rebuilt);
 	free(last);
 }
 
@@ -71,6 +74,8 @@ static void succeed(struct orders *orders, struct edition next, int64_t now)
 	lineage_free(&lineage);
 	orders->migrations = migrations_follow(migrations, before, config, now);
 	migrations_release(migrations);
+	history_release(orders->rebuilt);
+	orders->rebuilt = NULL;
 	orders->previous = orders->current;
 	orders->current = next;
 	orders->confirm_by = 0;

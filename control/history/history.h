@@ -54,11 +54,14 @@ struct past {
 	int64_t since;		  /* 0 if that is not known */
 };
 
-/* Adds what a balancer that has just started cannot have seen: the tables of these pasts, as if every backend had been
- * healthy, and that of the last with its draining backends still in. They are listed oldest first, and each lasted
- * until the next began. known, which may be NULL, and the result belong to config. */
-const struct history *history_rebuild(const struct history *known, const struct config *config,
-				      const struct past *pasts, size_t count, int64_t now);
+/* What a balancer that has just started cannot have seen: the tables of these pasts, as if every backend had been
+ * healthy, and that of the last with its draining backends still in. They are listed oldest first, and each lasted until
+ * the next began. The result belongs to config. */
+const struct history *history_rebuild(const struct config *config, const struct past *pasts, size_t count, int64_t now);
+
+/* All of both. last belongs to `before`; rebuilt and the result belong to config. */
+const struct history *history_merge(const struct history *last, const struct config *before,
+				    const struct history *rebuilt, const struct config *config, int64_t now);
 
 /* That of a balancer which has only just started with the situation, and has no stored state. */
 const struct history *history_begin(const struct situation *situation);
@@ -70,6 +73,14 @@ struct history *history_create(const struct config *config);
 
 /* NULL if the service has no such line. */
 struct line *history_find_line(const struct history *history, uint32_t service, uint64_t audience);
+
+/* It takes over the era, and goes ahead of those that ended at the same time. If the line has that era, the two tenures
+ * become one. */
+void line_add(struct line *line, struct tenure tenure);
+
+/* Adds the situation's table for the zone, for that time. */
+void line_record(struct line *line, const struct situation *situation, const struct service *service, const char *zone,
+		 struct tenure time);
 
 /* Trims a history that is being made to the limits, and sets its digest. */
 const struct history *history_finish(struct history *history, int64_t now);

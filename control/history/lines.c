@@ -1,8 +1,9 @@
-/* Which lines a history has. */
+/* Which lines a history has, and how they grow. */
 #include "control/config/array.h"
 #include "control/history/history.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool has_second_chance(const struct service *service)
 {
@@ -50,6 +51,51 @@ struct line *history_find_line(const struct history *history, uint32_t service, 
 		if (history->lines[i].audience == audience)
 			return &history->lines[i];
 	return NULL;
+}
+
+/* NULL if the line does not have that era. */
+static struct tenure *find_tenure(const struct line *line, uint64_t identity)
+{
+	for (uint32_t i = 0; i < line->count; i++)
+		if (line->tenures[i].era->identity == identity)
+			return &line->tenures[i];
+	return NULL;
+}
+
+void line_add(struct line *line, struct tenure tenure)
+{
+	struct tenure *known = find_tenure(line, tenure.era->identity);
+
+	if (known) {
+		era_release(known->era);
+		if (!tenure.ended || (known->ended && known->began < tenure.began))
+			tenure.began = known->began;
+		tenure.ended = MAX(tenure.ended, known->ended);
+	} else {
+		line->tenures = array_grow(line->tenures, line->count, sizeof(tenure));
+	}
+
+	uint32_t place = known ? known - line->tenures : line->count++;
+
+	for (; place && line->tenures[place - 1].ended <= tenure.ended; place--)
+		line->tenures[place] = line->tenures[place - 1];
+	line->tenures[place] = tenure;
+}
+
+void line_record(struct line *line, const struct situation *situation, const struct service *service, const char *zone,
+		 struct tenure time)
+{
+	struct service_table table = service_table_for(situation, service, zone);
+
+	/* Slots that are migrating count as moved, as the table that they come from is in the line too. */
+	table.recipe.backlog = (struct backlog){0};
+	if (!table.empty) {
+		const struct tenure *known = find_tenure(line, era_identity(situation->config, service, &table));
+
+		time.era = known ? shared_hold(known->era) : era_create(situation->config, service, &table);
+		line_add(line, time);
+	}
+	service_table_free(&table);
 }
 
 void history_release(const struct history *history)
