@@ -11,10 +11,12 @@ static void move_on(struct chronicle *chronicle, const struct history *history, 
 	chronicle->revision = shared_hold(orders->current.revision);
 }
 
-static void take_in(struct chronicle *chronicle, const struct history *rebuilt, const struct orders *orders, int64_t now)
+static void take_in(struct chronicle *chronicle, const struct history *rebuilt, const struct orders *orders,
+		    int64_t now)
 {
 	move_on(chronicle,
-		history_merge(chronicle->history, chronicle->revision->config, rebuilt, orders_config(orders), now), orders);
+		history_merge(chronicle->history, chronicle->revision->config, rebuilt, orders_config(orders), now),
+		orders);
 	history_release(chronicle->rebuilt);
 	chronicle->rebuilt = rebuilt;
 }
@@ -35,7 +37,8 @@ void chronicle_attach(struct chronicle *chronicle, struct view *view, int64_t no
 
 	if (orders->rebuilt && orders->rebuilt != chronicle->rebuilt)
 		take_in(chronicle, shared_hold(orders->rebuilt), orders, now);
-	view->situation.history = history_follow(chronicle->history, chronicle->revision->config, &view->situation, now);
+	view->situation.history =
+		history_follow(chronicle->history, chronicle->revision->config, &view->situation, now);
 }
 
 void chronicle_advance(struct chronicle *chronicle, const struct view *view)

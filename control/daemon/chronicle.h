@@ -8,7 +8,7 @@
 struct chronicle {
 	const struct history *history;
 	const struct revision *revision; /* to which it belongs */
-	const struct history *rebuilt; /* the last that orders have brought */
+	const struct history *rebuilt;	 /* the last that orders have brought */
 };
 
 /* From the stored history, and the configurations in the orders. */

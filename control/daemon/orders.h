@@ -26,7 +26,7 @@ struct orders {
 	struct edition previous;	     /* for rollback; zeros if there is none */
 	int64_t confirm_by;		     /* when the previous comes back unless confirmed; or 0 */
 	const struct migrations *migrations; /* to the current */
-	const struct history *rebuilt; /* for the current, from revisions that were missed; or NULL; not stored */
+	const struct history *rebuilt;	     /* for the current, from revisions that were missed; or NULL; not stored */
 	bool serve;
 	bool displaced; /* the current is an edited file, which took the place of an applied configuration at start */
 	uint64_t file_digest; /* of the revision that the configuration file held when it was last taken */

@@ -11,7 +11,7 @@ enum { SLOT_BUDGET = 128 << 20, SECOND = 1000 };
 /* About what share of the live flows only this table can find. It places no flow in a way of its own if it lies on the
  * straight way between its neighbours, as each step of a slow start does; and flows are taken to be the fewer, the
  * shorter it lasted and the longer ago. */
-static double worth(const struct line *line, uint32_t place, int64_t now)
+static double worth(const struct history_line *line, uint32_t place, int64_t now)
 {
 	const double needless_moves = 0.002;
 	const struct tenure *tenure = &line->tenures[place];
@@ -23,7 +23,7 @@ static double worth(const struct line *line, uint32_t place, int64_t now)
 	return (detour / 2 + needless_moves) * (tenure->ended ? (double)lasted / (double)(lasted + ago) : 1);
 }
 
-static void forget_one(struct line *line, int64_t now)
+static void forget_one(struct history_line *line, int64_t now)
 {
 	uint32_t least = line->count - 1;
 	double least_worth = 2;
@@ -47,7 +47,7 @@ static uint32_t tables_allowed(const struct history *history)
 	uint64_t slots = 1, lines = 1;
 
 	for (uint32_t i = 0; i < history->line_count; i++) {
-		const struct line earlier = earlier_part(&history->lines[i]);
+		const struct history_line earlier = earlier_part(&history->lines[i]);
 
 		slots += earlier.count ? MAX(earlier.tenures->era->size, DEFAULT_TABLE_SIZE) : 0;
 		lines += earlier.count > 0;
@@ -60,7 +60,7 @@ const struct history *history_finish(struct history *history, int64_t now)
 	const uint32_t allowed = tables_allowed(history);
 
 	for (uint32_t i = 0; i < history->line_count; i++) {
-		struct line *line = &history->lines[i];
+		struct history_line *line = &history->lines[i];
 
 		while (earlier_part(line).count > allowed)
 			forget_one(line, now);

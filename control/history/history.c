@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 /* The zones of the first backends that take flows, but for this balancer's, and no more than there are hops. */
-static void record_other_zones(struct line *line, const struct situation *situation, const struct service *service)
+static void record_other_zones(struct history_line *line, const struct situation *situation, const struct service *service)
 {
 	const char *zones[1 + GUE_MOST_HOPS] = {situation->config->node.zone};
 	unsigned count = 1;
@@ -29,22 +29,23 @@ static void inherit(struct history *history, const struct config *config, const 
 {
 	struct lineage lineage = lineage_trace(before, config);
 
-	for (struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+	for (struct history_line *line = history->lines; line < history->lines + history->line_count; line++) {
 		const uint32_t origin = lineage.services[line->service];
 		const uint64_t basis = era_basis(config, &config->services[line->service]);
 
 		if (origin == NO_ORIGIN || line->audience == UNLISTED_CLIENTS_ELSEWHERE)
 			continue;
 
-		const struct line *own = history_find_line(last, origin, line->audience);
+		const struct history_line *own = history_find_line(last, origin, line->audience);
 		/* The clients of a zone that is new were unlisted before. */
-		const struct line *source = own ? own : history_find_line(last, origin, UNLISTED_CLIENTS);
+		const struct history_line *source = own ? own : history_find_line(last, origin, UNLISTED_CLIENTS);
 
 		for (uint32_t i = source ? source->count : 0; i--;) {
 			const struct tenure tenure = source->tenures[i];
 
 			if (tenure.era->basis == basis)
-				line_add(line, (struct tenure){shared_hold(tenure.era), tenure.began, MIN(tenure.ended, end)});
+				line_add(line, (struct tenure){shared_hold(tenure.era), tenure.began,
+							       MIN(tenure.ended, end)});
 		}
 	}
 	lineage_free(&lineage);
@@ -57,14 +58,14 @@ const struct history *history_follow(const struct history *last, const struct co
 	struct history *history = history_create(config);
 
 	inherit(history, config, last, before, now);
-	for (struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+	for (struct history_line *line = history->lines; line < history->lines + history->line_count; line++) {
 		const struct service *service = &config->services[line->service];
 
 		if (line->audience == UNLISTED_CLIENTS_ELSEWHERE)
 			record_other_zones(line, situation, service);
 		else
 			line_record(line, situation, service, zone_of_label(config, service, line->label),
-			       (struct tenure){NULL, now, NEVER});
+				    (struct tenure){NULL, now, NEVER});
 	}
 	return history_finish(history, now);
 }

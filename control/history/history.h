@@ -20,7 +20,7 @@ struct tenure {
 };
 
 /* The tables that one kind of a service's clients has had. The latest to end comes first, and no era comes twice. */
-struct line {
+struct history_line {
 	uint32_t service;
 	uint8_t label;	   /* which locality gives those clients */
 	uint64_t audience; /* the hash of the name of their zone, or one of the two below */
@@ -38,7 +38,7 @@ struct history {
 	struct shared shared;
 	uint64_t digest; /* of the eras and their order */
 	/* By service and then by label. A service that can have no second chance has none. */
-	struct line *lines;
+	struct history_line *lines;
 	uint32_t line_count;
 	uint32_t first_lines[]; /* of each service, and then line_count */
 };
@@ -55,8 +55,8 @@ struct past {
 };
 
 /* What a balancer that has just started cannot have seen: the tables of these pasts, as if every backend had been
- * healthy, and that of the last with its draining backends still in. They are listed oldest first, and each lasted until
- * the next began. The result belongs to config. */
+ * healthy, and that of the last with its draining backends still in. They are listed oldest first, and each lasted
+ * until the next began. The result belongs to config. */
 const struct history *history_rebuild(const struct config *config, const struct past *pasts, size_t count, int64_t now);
 
 /* All of both. last belongs to `before`; rebuilt and the result belong to config. */
@@ -72,23 +72,23 @@ void history_release(const struct history *history);
 struct history *history_create(const struct config *config);
 
 /* NULL if the service has no such line. */
-struct line *history_find_line(const struct history *history, uint32_t service, uint64_t audience);
+struct history_line *history_find_line(const struct history *history, uint32_t service, uint64_t audience);
 
 /* It takes over the era, and goes ahead of those that ended at the same time. If the line has that era, the two tenures
  * become one. */
-void line_add(struct line *line, struct tenure tenure);
+void line_add(struct history_line *line, struct tenure tenure);
 
 /* Adds the situation's table for the zone, for that time. */
-void line_record(struct line *line, const struct situation *situation, const struct service *service, const char *zone,
+void line_record(struct history_line *line, const struct situation *situation, const struct service *service, const char *zone,
 		 struct tenure time);
 
 /* Trims a history that is being made to the limits, and sets its digest. */
 const struct history *history_finish(struct history *history, int64_t now);
 
 /* The line without the table that is in force. */
-static inline struct line earlier_part(const struct line *line)
+static inline struct history_line earlier_part(const struct history_line *line)
 {
-	struct line earlier = *line;
+	struct history_line earlier = *line;
 
 	if (earlier.count && earlier.tenures->ended == NEVER) {
 		earlier.tenures++;

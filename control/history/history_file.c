@@ -36,7 +36,7 @@ static void read_tenures(struct history *history, const struct config *config, c
 		memcpy(&stored, next, sizeof(stored));
 		next = bytes + era->bytes;
 
-		struct line *line =
+		struct history_line *line =
 			service ? history_find_line(history, service - config->services, stored.audience) : NULL;
 
 		if (!line) {
@@ -79,7 +79,7 @@ static bool write_and_close(FILE *file, const struct history *history, const str
 
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	XXH3_64bits_reset_withSeed(&sum, HISTORY_VERSION);
-	for (const struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+	for (const struct history_line *line = history->lines; line < history->lines + history->line_count; line++) {
 		const char *name = config->services[line->service].name;
 
 		for (const struct tenure *tenure = line->tenures; tenure < line->tenures + line->count; tenure++) {

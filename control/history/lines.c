@@ -15,7 +15,7 @@ static bool has_second_chance(const struct service *service)
 	return takes_tcp && service->second_chance && service->forward == FORWARD_GUE;
 }
 
-static void add_line(struct history *history, struct line line)
+static void add_line(struct history *history, struct history_line line)
 {
 	history->lines = array_grow(history->lines, history->line_count, sizeof(line));
 	history->lines[history->line_count++] = line;
@@ -25,12 +25,12 @@ static void add_lines(struct history *history, const struct config *config, uint
 {
 	const struct locality *locality = &config->services[place].locality;
 
-	add_line(history, (struct line){place, UNLISTED, UNLISTED_CLIENTS});
+	add_line(history, (struct history_line){place, UNLISTED, UNLISTED_CLIENTS});
 	if (zone_of_label(config, &config->services[place], UNLISTED))
-		add_line(history, (struct line){place, UNLISTED, UNLISTED_CLIENTS_ELSEWHERE});
+		add_line(history, (struct history_line){place, UNLISTED, UNLISTED_CLIENTS_ELSEWHERE});
 	for (uint32_t i = 0; i < locality->zone_count; i++)
 		add_line(history,
-			 (struct line){place, i + 1, XXH3_64bits(locality->zones[i], strlen(locality->zones[i]))});
+			 (struct history_line){place, i + 1, XXH3_64bits(locality->zones[i], strlen(locality->zones[i]))});
 }
 
 struct history *history_create(const struct config *config)
@@ -45,7 +45,7 @@ struct history *history_create(const struct config *config)
 	return history;
 }
 
-struct line *history_find_line(const struct history *history, uint32_t service, uint64_t audience)
+struct history_line *history_find_line(const struct history *history, uint32_t service, uint64_t audience)
 {
 	for (uint32_t i = history->first_lines[service]; i < history->first_lines[service + 1]; i++)
 		if (history->lines[i].audience == audience)
@@ -54,7 +54,7 @@ struct line *history_find_line(const struct history *history, uint32_t service, 
 }
 
 /* NULL if the line does not have that era. */
-static struct tenure *find_tenure(const struct line *line, uint64_t identity)
+static struct tenure *find_tenure(const struct history_line *line, uint64_t identity)
 {
 	for (uint32_t i = 0; i < line->count; i++)
 		if (line->tenures[i].era->identity == identity)
@@ -62,7 +62,7 @@ static struct tenure *find_tenure(const struct line *line, uint64_t identity)
 	return NULL;
 }
 
-void line_add(struct line *line, struct tenure tenure)
+void line_add(struct history_line *line, struct tenure tenure)
 {
 	struct tenure *known = find_tenure(line, tenure.era->identity);
 
@@ -82,7 +82,7 @@ void line_add(struct line *line, struct tenure tenure)
 	line->tenures[place] = tenure;
 }
 
-void line_record(struct line *line, const struct situation *situation, const struct service *service, const char *zone,
+void line_record(struct history_line *line, const struct situation *situation, const struct service *service, const char *zone,
 		 struct tenure time)
 {
 	struct service_table table = service_table_for(situation, service, zone);

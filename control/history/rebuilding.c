@@ -34,7 +34,7 @@ static void record_past(struct history *history, const struct config *config, co
 	struct standing *standings = allocate(past->config->backend_count, sizeof(*standings));
 	const struct situation situation = {past->config, standings};
 
-	for (struct line *line = history->lines; line < history->lines + history->line_count; line++) {
+	for (struct history_line *line = history->lines; line < history->lines + history->line_count; line++) {
 		const struct service *service = &config->services[line->service];
 		const uint32_t origin = lineage.services[line->service];
 		const struct service *earlier = origin == NO_ORIGIN ? NULL : &past->config->services[origin];
@@ -57,8 +57,7 @@ static void record_past(struct history *history, const struct config *config, co
 	lineage_free(&lineage);
 }
 
-const struct history *history_rebuild(const struct config *config,
-				      const struct past *pasts, size_t count, int64_t now)
+const struct history *history_rebuild(const struct config *config, const struct past *pasts, size_t count, int64_t now)
 {
 	struct history *history = history_create(config);
 
@@ -73,8 +72,7 @@ const struct history *history_rebuild(const struct config *config,
 
 const struct history *history_begin(const struct situation *situation)
 {
-	const struct history *rebuilt =
-		history_rebuild(situation->config, &(struct past){situation->config}, 1, 0);
+	const struct history *rebuilt = history_rebuild(situation->config, &(struct past){situation->config}, 1, 0);
 	const struct history *history = history_follow(rebuilt, situation->config, situation, 0);
 
 	history_release(rebuilt);

@@ -11,7 +11,7 @@ struct earlier_counts earlier_count(const struct history *history)
 	struct earlier_counts counts = {0};
 
 	for (uint32_t i = 0; history && i < history->line_count; i++) {
-		const struct line earlier = earlier_part(&history->lines[i]);
+		const struct history_line earlier = earlier_part(&history->lines[i]);
 
 		counts.tables += earlier.count;
 		for (uint32_t j = 0; j < earlier.count; j++)
@@ -28,7 +28,7 @@ void earlier_write(char *file, const struct transaction *head, const struct situ
 	struct earlier_counts written = {0};
 
 	for (uint32_t i = 0; situation->history && i < situation->history->line_count; i++) {
-		const struct line line = earlier_part(&situation->history->lines[i]);
+		const struct history_line line = earlier_part(&situation->history->lines[i]);
 		struct run *run = &services[line.service].earlier_tables;
 
 		*run = (struct run){written.tables - run->count, run->count + line.count};
@@ -58,7 +58,7 @@ static void offer(struct search *search, uint16_t backend)
 		add_hop(&search->itinerary, backend);
 }
 
-static void offer_owners(struct search *search, struct line line)
+static void offer_owners(struct search *search, struct history_line line)
 {
 	for (const struct tenure *tenure = line.tenures; tenure < line.tenures + line.count; tenure++) {
 		const struct era *era = tenure->era;

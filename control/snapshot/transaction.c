@@ -43,7 +43,7 @@ static void list_earlier_needs(struct draft *draft, const struct history *histor
 	draft->needs =
 		reallocate(draft->needs, draft->need_count + earlier_count(history).tables, sizeof(*draft->needs));
 	for (uint32_t i = 0; history && i < history->line_count; i++) {
-		const struct line earlier = earlier_part(&history->lines[i]);
+		const struct history_line earlier = earlier_part(&history->lines[i]);
 
 		for (const struct tenure *tenure = earlier.tenures; tenure < earlier.tenures + earlier.count; tenure++)
 			draft->needs[draft->need_count++] = (struct need){tenure->era->table_id,
