@@ -67,12 +67,17 @@ control_sources += files('daemon/metrics/http.c', 'daemon/metrics/node.c', 'daem
   'daemon/metrics/services.c', 'daemon/requests/mirror.c', 'daemon/mirror/forms.c', 'daemon/mirror/pcapng.c',
   'daemon/mirror/reader.c', 'daemon/requests/overview.c', 'cli/trace_line.c')
 
+subdir('fleet')
+control_sources += fleet_sources
+control_needs += dependency('libcrypto')
+
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
   'cli/client.c', 'cli/status.c', 'cli/services.c', 'cli/backends.c', 'cli/drops.c', 'cli/config.c',
   'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
   'cli/load_text.c',
+  'cli/fleet.c',
   'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static const struct command_option dry_run_option = {"dry-run", 0, NULL, "say what would change, and change nothing"};
+const struct command_option dry_run_option = {"dry-run", 0, NULL, "say what would change, and change nothing"};
 static const struct command_option confirm_option = {"confirm", 0, "TIME",
 						     "undo it unless 'halbach confirm' comes within this time"};
 

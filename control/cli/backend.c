@@ -8,6 +8,8 @@
 enum { POLL_PAUSE = 100 };
 
 static const struct command_option all_option = {"all", 0, NULL, "in every service that has it, in place of SERVICE"};
+static const struct command_option local_option = {"local", 0, NULL,
+						   "in a fleet: on this balancer alone, until the fleet's next change"};
 static const struct command_option wait_option = {"wait", 0, NULL,
 						  "return once its flows here are gone, or it is in the live table"};
 static const struct command_option timeout_option = {"timeout", 0, "TIME", "give up waiting after this, and exit 1"};
@@ -35,10 +37,10 @@ static json_t *parse_operands(const struct invocation *invocation, struct failur
 	}
 	if (weighs && !parse_number(invocation->operands[name_place + 1], 0, UINT16_MAX, &weight, failure))
 		return NULL;
-	return json_pack("{ss so* so so* sb}", "action", action_word(action), "service",
+	return json_pack("{ss so* so so* sb sb}", "action", action_word(action), "service",
 			 name_place == 2 ? json_operand(invocation, 1) : NULL, "backend",
 			 json_operand(invocation, name_place), "weight", weighs ? json_integer(weight) : NULL, "force",
-			 !!option_value(invocation, &force_option));
+			 !!option_value(invocation, &force_option), "local", !!option_value(invocation, &local_option));
 }
 
 static bool has_arrived(const char *service, const char *name, const json_t *backend, struct failure *failure)
@@ -95,10 +97,10 @@ static bool await_backend(const struct invocation *invocation, json_t *arguments
 
 static void print_outcome(json_t *answer)
 {
-	printf(flag_field(answer, "changed") ? "Done in %s: live as generation %lu.\n"
-					     : "No change in %s: generation %lu stays.\n",
+	printf(flag_field(answer, "changed") ? "Done in %s: live %s.\n" : "No change in %s: %s.\n",
 	       counted(json_array_size(json_object_get(answer, "services")), "service").text,
-	       number_field(answer, "generation"));
+	       change_outcome(answer).text);
+	print_warnings(answer);
 }
 
 static int run(const struct invocation *invocation)
@@ -136,17 +138,19 @@ const struct command backend_command = {
 	.least_operands = 2,
 	.most_operands = 4,
 	.summary = "give the operator's word on one backend",
-	.details = "  drain    no new flows; live ones stay, until the service's drain_timeout if it has one\n"
-		   "  disable  no new flows, and live ones move at once\n"
-		   "  enable   back in service, whatever the configuration says\n"
-		   "  weight   N, from 0 to 65535, in place of the configured weight\n"
-		   "  reset    as the configuration says\n"
-		   "\n"
-		   "The word outranks the configuration, and survives apply and restarts. NAME may be an address.\n"
-		   "Taking a service's last usable backend needs --force.\n",
+	.details =
+		"  drain    no new flows; live ones stay, until the service's drain_timeout if it has one\n"
+		"  disable  no new flows, and live ones move at once\n"
+		"  enable   back in service, whatever the configuration says\n"
+		"  weight   N, from 0 to 65535, in place of the configured weight\n"
+		"  reset    as the configuration says\n"
+		"\n"
+		"The word outranks the configuration, and survives apply and restarts. NAME may be an address.\n"
+		"Taking a service's last usable backend needs --force. With node.etcd, it holds for the whole fleet.\n",
 	.examples = "halbach backend drain web web-2 --wait --timeout 5m\n"
 		    "halbach backend weight web web-2 50\n"
 		    "halbach backend reset --all web-2\n",
-	.options = {&all_option, &wait_option, &timeout_option, &force_option, &socket_option, &json_option},
+	.options = {&all_option, &local_option, &wait_option, &timeout_option, &force_option, &socket_option,
+		    &json_option},
 	.run = run,
 };

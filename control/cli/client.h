@@ -4,7 +4,7 @@
 #include "control/cli/commands.h"
 #include "control/cli/output.h"
 
-extern const struct command_option socket_option, force_option;
+extern const struct command_option socket_option, force_option, dry_run_option;
 
 /* How many seconds the daemon may stay silent. A change may have to wait for the disk, next hops and many tables. */
 enum patience { STATUS_PATIENCE = 5, QUESTION_PATIENCE = 30, CHANGE_PATIENCE = 90 };
@@ -42,6 +42,10 @@ int check_one_source(const struct invocation *invocation);
 
 /* A counter of an answer with its commas, or - if the data plane did not give it. */
 struct short_text counter_field(const json_t *object, const char *key);
+
+/* How a change ends: "as generation 8" or "generation 7 stays", or the same of a fleet's revision. */
+struct short_text change_outcome(const json_t *answer);
+void print_warnings(const json_t *answer);
 
 /* What apply and rollback have done. */
 void print_changes(json_t *answer);

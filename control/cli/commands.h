@@ -7,7 +7,8 @@
 extern const struct command init_command, check_command, replay_command, lookup_command, table_command, bench_command,
 	run_command;
 extern const struct command status_command, services_command, backends_command, drops_command, config_command;
-extern const struct command apply_command, confirm_command, rollback_command, backend_command, serve_command;
+extern const struct command apply_command, confirm_command, rollback_command, backend_command, serve_command,
+	fleet_command;
 extern const struct command plan_command, compare_command;
 extern const struct command top_command, trace_command, capture_command;
 

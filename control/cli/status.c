@@ -67,6 +67,7 @@ static void print_balancer(json_t *answer)
 {
 	static const char *const verdicts[] = {"forwarded", "replied", "passed", "dropped"};
 	const json_t *services = json_object_get(answer, "services"), *backends = json_object_get(answer, "backends");
+	const json_t *fleet = json_object_get(answer, "fleet");
 	json_t *note;
 	size_t index;
 
@@ -75,6 +76,9 @@ static void print_balancer(json_t *answer)
 	       text_field(answer, "fingerprint"));
 	printf("  serve       %s, announce: %s\n", flag_field(answer, "serve") ? "on" : "off",
 	       text_field(answer, "announce"));
+	if (fleet)
+		printf("  fleet       revision %lu, %s etcd\n", number_field(fleet, "revision"),
+		       flag_field(fleet, "connected") ? "following" : "cut off from");
 	printf("  services    %s of %s forwarding\n", counter_field(services, "forwarding").text,
 	       counter_field(services, "total").text);
 	printf("  backends    %s of %s up\n", counter_field(backends, "up").text,

@@ -7,16 +7,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static void read_root(const char *path, const struct value *root, struct config *config, struct report *report)
+static void read_root(struct reader reader, const struct value *root)
 {
-	struct reader reader = {.path = path, .report = report, .config = config};
 	struct given given;
 
 	if (root->kind == VALUE_NULL)
-		report_add(report, (struct place){1, 1},
+		report_add(reader.report, (struct place){1, 1},
 			   "the configuration is empty; 'halbach init' prints one to start from");
 	else
-		read_mapping(&reader, &top_section, root, config, &given);
+		read_mapping(&reader, &top_section, root, reader.config, &given);
 	registry_free(&reader.listens);
 	free(reader.hash_key);
 }
@@ -33,7 +32,7 @@ static struct config *refuse_file(int error, struct mistakes *mistakes)
 	return NULL;
 }
 
-struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes)
+static struct config *parse(const char *path, const char *text, size_t length, bool keyless, struct mistakes *mistakes)
 {
 	if (length > MAX_FILE_BYTES)
 		return refuse_file(EFBIG, mistakes);
@@ -43,7 +42,7 @@ struct config *config_parse(const char *path, const char *text, size_t length, s
 	struct document document;
 
 	if (document_parse(&document, text, length, &report))
-		read_root(path, &document.root, config, &report);
+		read_root((struct reader){path, &report, config, .hash_key_is_optional = keyless}, &document.root);
 	document_free(&document);
 	if (report.found.count) {
 		config_free(config);
@@ -51,6 +50,16 @@ struct config *config_parse(const char *path, const char *text, size_t length, s
 	}
 	report_finish(&report, mistakes);
 	return config;
+}
+
+struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes)
+{
+	return parse(path, text, length, false, mistakes);
+}
+
+struct config *config_parse_keyless(const char *path, const char *text, size_t length, struct mistakes *mistakes)
+{
+	return parse(path, text, length, true, mistakes);
 }
 
 struct config *config_load(const char *path, struct mistakes *mistakes)

@@ -112,6 +112,16 @@ enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof
 
 enum announce { ANNOUNCE_OFF, ANNOUNCE_ARP, ANNOUNCE_ROUTE };
 
+enum { MAX_ENDPOINTS = 9 };
+
+struct etcd_settings {
+	char *endpoints[MAX_ENDPOINTS];
+	uint32_t endpoint_count; /* 0 for a balancer that is in no fleet */
+	char *prefix;		 /* with no slash at its end */
+	char *name;		 /* this and the rest may be NULL */
+	char *ca_file, *cert_file, *key_file;
+};
+
 struct http_endpoint {
 	struct address address;
 	uint16_t port;
@@ -132,6 +142,7 @@ struct node {
 	enum announce announce;
 	struct http_endpoint metrics; /* its port is 0 while they are off */
 	bool standby;
+	struct etcd_settings etcd;
 	char *eal[MAX_EAL_ARGUMENTS];
 	uint32_t eal_count;
 };
@@ -140,6 +151,7 @@ struct config {
 	uint64_t seed;
 	char *hash_key_file; /* absolute; NULL if the key came another way */
 	struct node node;
+	bool omits_services;	  /* which only a file with node.etcd may */
 	struct service *services; /* in strcmp() order of their names */
 	uint32_t service_count;
 	uint32_t listen_count;
@@ -162,11 +174,19 @@ struct mistakes {
 struct config *config_load(const char *path, struct mistakes *mistakes);
 struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes);
 
+/* For a fleet's services: it need have no hash key, and its seed is then 0. */
+struct config *config_parse_keyless(const char *path, const char *text, size_t length, struct mistakes *mistakes);
+
 /* Prints the mistakes to standard error, as FILE:LINE:COLUMN: CAUSE. */
 void print_mistakes(const char *path, const struct mistakes *mistakes);
 
 void config_free(struct config *config);
 void mistakes_free(struct mistakes *mistakes);
+
+static inline bool node_has_fleet(const struct node *node)
+{
+	return node->etcd.endpoint_count;
+}
 
 static inline bool mac_is_given(const struct ether_addr *mac)
 {

@@ -4,6 +4,7 @@ config_sources = files(
   'clients.c', 'filter.c', 'quic.c',
   'client_zones.c', 'load.c',
   'notation.c', 'ports.c', 'reader.c', 'registry.c', 'report.c', 'service.c', 'suggest.c', 'syntax.c', 'text.c', 'top.c',
+  'etcd.c',
   'placement.c', 'scheduling.c', 'values.c', 'writer.c')
 
 config = declare_dependency(

@@ -139,6 +139,8 @@ static const struct key keys[] = {
 	 .preset = "off", .words = announce_word, .lasting_value = "route"},
 	{"standby", "whether to start with serve off, and so announce nothing", read_boolean,
 	 FIELD(struct node, standby), .preset = "false"},
+	{"etcd", "where a fleet keeps its services", read_section, FIELD(struct node, etcd), .section = &etcd_section,
+	 .write = write_etcd, .needs_restart = true},
 	{"eal", "further arguments for DPDK", read_arguments, .write = write_arguments, .needs_restart = true,
 	 .several = true},
 	{0},
@@ -153,6 +155,7 @@ void node_free(struct node *node)
 	for (uint32_t i = 0; i < node->eal_count; i++)
 		free(node->eal[i]);
 	free(node->zone);
+	etcd_settings_free(&node->etcd);
 	free(node->socket);
 	free(node->state);
 }

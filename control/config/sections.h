@@ -7,6 +7,7 @@
 
 extern const struct section top_section;
 extern const struct section node_section;
+extern const struct section etcd_section;
 extern const struct section service_section;
 extern const struct section backend_section;
 extern const struct section probe_section;
@@ -25,6 +26,7 @@ key_reader read_ports;
 key_reader read_cores;
 key_writer write_ports;
 key_writer write_cores;
+key_writer write_etcd;
 
 /* These fill a struct service. */
 key_reader read_listens;
@@ -53,4 +55,5 @@ void check_quic(struct reader *reader, const struct given *given, const struct s
 void check_server_id(struct reader *reader, const struct value *value, const struct quic *quic, unsigned length);
 
 void node_free(struct node *node);
+void etcd_settings_free(struct etcd_settings *etcd);
 void service_free(struct service *service);

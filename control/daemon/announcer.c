@@ -27,6 +27,8 @@ const char *why_not_ready(const struct sight *sight)
 		return "the data plane is not running, or does not answer";
 	if (!sight->live && *sight->refusal.text)
 		return "the data plane has refused its tables";
+	if (sight->live && sight->live->orders->awaits_fleet)
+		return "it is waiting for the fleet's services from etcd";
 	if (!sight->live || !sight->live->started)
 		return "the next hops are being resolved, the backends probed, and the tables built";
 	for (unsigned port = 0; port < sight->live->situation.config->node.port_count; port++)

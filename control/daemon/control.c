@@ -5,6 +5,7 @@
 #include "control/daemon/clock.h"
 #include "control/daemon/service_manager.h"
 #include "control/daemon/view_health.h"
+#include "control/fleet/fleet.h"
 
 #include <event2/thread.h>
 #include <sys/param.h>
@@ -86,8 +87,10 @@ static struct view *take_view(struct control *control, int64_t now)
 
 	control->calm_at = steady_time() + REST_FOR_A_VIEW * (steady_time() - began);
 	control->same_reach = true;
-	view->started = (last && last->started) || !view->pending ||
-			(!view->probing && steady_time() >= control->followed_at + LONG_WAIT);
+
+	const bool settled = !view->pending || (!view->probing && steady_time() >= control->followed_at + LONG_WAIT);
+
+	view->started = (last && last->started) || (settled && !orders->awaits_fleet);
 	if (view->started && !(last && last->started))
 		view_recognise(view, control->last_digest, now);
 	pthread_mutex_lock(&control->lock);
@@ -142,6 +145,8 @@ static void review(evutil_socket_t none, short events, void *context)
 		ports_up[port] = port_is_up(&sight, control->view, port);
 	monitor_set_ports(control->monitor, ports_up);
 	announcer_follow(control->announcer, &sight, control->view->orders->serve);
+	if (control->fleet)
+		fleet_note_sight(control->fleet);
 	if (sight.live && sight.live->started)
 		service_manager_ready();
 	view_release(sight.live);

@@ -18,6 +18,7 @@ struct control {
 	struct store store;
 	struct builder *builder;
 	struct event_base *loop;
+	struct fleet *fleet; /* NULL without node.etcd */
 
 	pthread_mutex_t changing; /* held for the whole of a change, so that there is one at a time */
 

@@ -2,9 +2,12 @@
 
 #include "control/config/canonical.h"
 #include "control/daemon/lineage.h"
+#include "control/daemon/log.h"
 #include "control/memory.h"
 
 #include <stdlib.h>
+
+enum { MAX_LOGGED_LINES = 20 };
 
 struct account {
 	json_t *lines;
@@ -109,4 +112,12 @@ json_t *describe_differences(const struct edition *before, const struct edition 
 			tell(&(struct account){lines, first->services[i].name}, "removed");
 	lineage_free(&lineage);
 	return lines;
+}
+
+void log_differences(const char *verb, const json_t *lines)
+{
+	for (size_t i = 0; i < json_array_size(lines) && i < MAX_LOGGED_LINES; i++)
+		log_line("%s: %s", verb, json_string_value(json_array_get(lines, i)));
+	if (json_array_size(lines) > MAX_LOGGED_LINES)
+		log_line("%s: and %zu more", verb, json_array_size(lines) - MAX_LOGGED_LINES);
 }

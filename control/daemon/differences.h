@@ -1,4 +1,4 @@
-/* What a change of configuration does, in words. A pure function. */
+/* What a change of configuration does, in words. */
 #pragma once
 
 #include "control/daemon/orders.h"
@@ -7,3 +7,6 @@
 
 /* An array of lines. */
 json_t *describe_differences(const struct edition *before, const struct edition *after);
+
+/* Logs the first few. */
+void log_differences(const char *verb, const json_t *lines);

@@ -5,6 +5,7 @@
 #include "control/daemon/requests/requests.h"
 #include "control/daemon/server.h"
 #include "control/daemon/startup.h"
+#include "control/fleet/fleet.h"
 #include "control/memory.h"
 
 #include <getopt.h>
@@ -113,7 +114,8 @@ static bool start(const struct arguments *arguments, const struct startup *start
 	if (signals < 0 || !signal_event || event_add(signal_event, NULL) < 0)
 		return failed(failure, "cannot wait for signals: %m");
 	return server_start(&control, STDIN_FILENO, failure) && http_start(&control, &config->node.metrics, failure) &&
-	       control_start_builder(&control, arguments->socket, failure);
+	       control_start_builder(&control, arguments->socket, failure) &&
+	       (!node_has_fleet(&config->node) || fleet_join(&control, failure));
 }
 
 int main(int argc, char **argv)
@@ -147,5 +149,9 @@ int main(int argc, char **argv)
 		log_line("%s", failure.text);
 	orders_release(startup.orders);
 	free(signpost);
-	return started && !event_base_dispatch(control.loop) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!started || event_base_dispatch(control.loop))
+		return EXIT_FAILURE;
+	if (control.fleet)
+		fleet_leave(control.fleet);
+	return EXIT_SUCCESS;
 }

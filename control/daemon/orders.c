@@ -17,7 +17,7 @@ static struct edition edition_copy(struct edition edition)
 	return (struct edition){shared_hold(edition.revision), memcpy(allocate(size, 1), edition.words, size)};
 }
 
-static void edition_free(struct edition edition)
+void edition_free(struct edition edition)
 {
 	revision_release(edition.revision);
 	free(edition.words);
@@ -85,6 +85,13 @@ void orders_adopt(struct orders *orders, const struct revision *revision, int64_
 
 	edition_free(orders->previous);
 	succeed(orders, next, now);
+}
+
+void orders_take(struct orders *orders, const struct edition *edition, int64_t now)
+{
+	if (edition->revision->digest != orders->current.revision->digest)
+		orders_adopt(orders, edition->revision, now);
+	memcpy(orders->current.words, edition->words, orders_config(orders)->backend_count * sizeof(struct word));
 }
 
 static void note_restart(void *needs_restart, const struct difference *difference)

@@ -43,6 +43,26 @@ const struct revision *revision_on_node(const struct revision *revision, const s
 	return moved;
 }
 
+const char *revision_services(const struct revision *revision)
+{
+	return strstr(revision->text, "\nservices:") + 1;
+}
+
+const struct revision *revision_with_services(const struct revision *revision, const char *services,
+					      struct failure *failure)
+{
+	char *text =
+		format_text("%.*s%s", (int)(revision_services(revision) - revision->text), revision->text, services);
+	struct mistakes mistakes = {0};
+	struct config *config = config_from_text(text, strlen(text), revision->config->seed, &mistakes);
+
+	if (!config)
+		failure_set(failure, "this balancer cannot read the services: %s", mistakes.items->cause);
+	mistakes_free(&mistakes);
+	free(text);
+	return revision_create(config);
+}
+
 void revision_release(const struct revision *revision)
 {
 	struct revision *last = shared_let_go(revision);

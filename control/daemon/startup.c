@@ -72,7 +72,11 @@ static void take_file(struct startup *startup, const char *path, const struct re
 		orders_roll_back(orders, wall_time());
 
 	const struct revision *loser = orders->current.revision;
-	const bool displaces = loser && loser->digest != orders->file_digest;
+	const bool keeps_services = loser && orders_keep_services(orders, file);
+	const bool displaces = loser && loser->digest != orders->file_digest && !keeps_services;
+	struct failure failure;
+	const struct revision *mixed =
+		keeps_services ? revision_with_services(file, revision_services(loser), &failure) : NULL;
 
 	if (aloud && displaces)
 		log_line("%s has been edited, so it runs in place of the configuration that was applied; 'halbach "
@@ -80,7 +84,9 @@ static void take_file(struct startup *startup, const char *path, const struct re
 			 path);
 	if (aloud && loser && loser->config->seed != file->config->seed)
 		log_line("the hash key has changed, so every flow may move");
-	orders_adopt(orders, file, wall_time());
+	orders_adopt(orders, mixed ? mixed : file, wall_time());
+	revision_release(mixed);
+	orders->fleet = mixed ? orders->fleet : (struct fleet_mark){0};
 	orders->displaced = displaces;
 	startup->from_file = true;
 }
@@ -94,7 +100,7 @@ static void weigh_file(struct startup *startup, const char *path, const struct r
 	if (!stored || strcmp(stored->config->node.state, file->config->node.state) != 0 ||
 	    (file->digest != orders->file_digest && file->digest != stored->digest))
 		take_file(startup, path, file, aloud);
-	else if (aloud && file->digest != stored->digest)
+	else if (aloud && file->digest != stored->digest && !orders->fleet.revision)
 		log_line("%s has not changed since it was last read, so the configuration that was applied runs", path);
 	startup->unstored =
 		startup->from_file || orders->file_digest != file->digest || orders->path_digest != digest_path(path);
@@ -143,6 +149,8 @@ struct startup startup_orders(const char *path, const char *folder)
 			startup.unstored = true;
 		}
 	}
+	if (startup.orders && node_has_fleet(&orders_config(startup.orders)->node))
+		startup.orders->awaits_fleet = !folder || !startup.orders->fleet.revision;
 	/* This is not stored, as every later start would come to the same. */
 	if (startup.orders && startup.orders->confirm_by && startup.orders->confirm_by <= wall_time()) {
 		log_line("the last change was not confirmed in time, and is undone");

@@ -16,11 +16,8 @@ static json_t *encode_word(const struct service *service, const struct backend *
 			 (json_int_t)word->draining_since);
 }
 
-static json_t *encode_edition(const struct edition *edition)
+json_t *words_encode(const struct edition *edition)
 {
-	if (!edition->revision)
-		return NULL;
-
 	const struct config *config = edition->revision->config;
 	const struct word *word = edition->words;
 	json_t *words = json_array();
@@ -30,8 +27,15 @@ static json_t *encode_edition(const struct edition *edition)
 		for (uint32_t i = 0; i < service->backend_count; i++, word++)
 			if (word->gives_state || word->gives_weight || word->draining_since)
 				json_array_append_new(words, encode_word(service, &service->backends[i], word));
+	return words;
+}
+
+static json_t *encode_edition(const struct edition *edition)
+{
+	if (!edition->revision)
+		return NULL;
 	return json_pack("{sI so so}", "bytes", (json_int_t)edition->revision->length, "seed",
-			 json_hexadecimal(config->seed), "words", words);
+			 json_hexadecimal(edition->revision->config->seed), "words", words_encode(edition));
 }
 
 static struct iovec text_of(const struct revision *revision)
@@ -46,6 +50,12 @@ void state_encode(const struct orders *orders, struct iovec pieces[STATE_PIECES]
 		"displaced", orders->displaced, "file", json_hexadecimal(orders->file_digest), "path",
 		json_hexadecimal(orders->path_digest), "current", encode_edition(&orders->current), "previous",
 		encode_edition(&orders->previous), "migrations", migrations_encode(orders->migrations));
+
+	if (orders->fleet.revision)
+		json_object_set_new(head, "fleet",
+				    json_pack("{sI so}", "revision", (json_int_t)orders->fleet.revision, "stamp",
+					      json_hexadecimal(orders->fleet.stamp)));
+
 	char *line = json_dumps(head, JSON_COMPACT);
 	XXH3_state_t sum;
 
@@ -92,13 +102,24 @@ static bool decode_word(json_t *stored, const struct edition *edition)
 	return backend_state_name(word->state);
 }
 
+bool words_decode(json_t *words, struct edition *edition)
+{
+	json_t *word;
+	size_t index;
+
+	edition->words = allocate(edition->revision->config->backend_count, sizeof(*edition->words));
+	json_array_foreach (words, index, word)
+		if (!decode_word(word, edition))
+			return false;
+	return true;
+}
+
 /* Takes its text from the start of rest. */
 static bool decode_edition(json_t *stored, struct iovec *rest, struct edition *edition)
 {
 	const char *seed;
 	json_int_t length;
-	json_t *words, *word;
-	size_t index;
+	json_t *words;
 
 	if (json_unpack(stored, "{sI ss so}", "bytes", &length, "seed", &seed, "words", &words) ||
 	    (size_t)length > rest->iov_len)
@@ -107,11 +128,7 @@ static bool decode_edition(json_t *stored, struct iovec *rest, struct edition *e
 	if (!edition->revision)
 		return false;
 	*rest = (struct iovec){(char *)rest->iov_base + length, rest->iov_len - length};
-	edition->words = allocate(edition->revision->config->backend_count, sizeof(*edition->words));
-	json_array_foreach (words, index, word)
-		if (!decode_word(word, edition))
-			return false;
-	return true;
+	return words_decode(words, edition);
 }
 
 static bool decode_body(const char *body, size_t length, struct orders *orders)
@@ -119,17 +136,19 @@ static bool decode_body(const char *body, size_t length, struct orders *orders)
 	const size_t line = strcspn(body, "\n");
 	json_t *head = body[line] ? json_loadb(body, line, 0, NULL) : NULL, *current, *previous = NULL;
 	struct iovec rest = {(char *)body + line + 1, length - line - 1};
-	const char *file, *path;
-	json_int_t confirm_by;
+	const char *file, *path, *stamp = "0";
+	json_int_t confirm_by, revision = 0;
 	int serve, displaced;
 	const bool whole =
 		!json_unpack(head, "{sb sI sb ss ss so s?o}", "serve", &serve, "confirm_by", &confirm_by, "displaced",
 			     &displaced, "file", &file, "path", &path, "current", &current, "previous", &previous) &&
+		!json_unpack(head, "{s?{sI ss}}", "fleet", "revision", &revision, "stamp", &stamp) &&
 		decode_edition(current, &rest, &orders->current) &&
 		migrations_decode(json_object_get(head, "migrations"), orders_config(orders), &orders->migrations) &&
 		(previous ? decode_edition(previous, &rest, &orders->previous) : !confirm_by);
 
 	if (whole) {
+		orders->fleet = (struct fleet_mark){revision, from_hexadecimal(stamp)};
 		orders->serve = serve;
 		orders->confirm_by = confirm_by;
 		orders->displaced = displaced;

@@ -4,6 +4,7 @@
 #include "control/daemon/orders.h"
 #include "dataplane/contract/failure.h"
 
+#include <jansson.h>
 #include <sys/uio.h>
 
 enum { STATE_VERSION = 1, STATE_PIECES = 3 };
@@ -13,3 +14,7 @@ void state_encode(const struct orders *orders, struct iovec pieces[STATE_PIECES]
 
 /* A NUL follows the bytes. The failure is what ends "the file ...". */
 struct orders *state_decode(const char *bytes, size_t length, struct failure *failure);
+
+/* The words alone, which a fleet shares. To decode them, the edition has its revision and no words yet. */
+json_t *words_encode(const struct edition *edition);
+bool words_decode(json_t *words, struct edition *edition);

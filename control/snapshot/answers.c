@@ -59,7 +59,7 @@ const struct backend *require_backend(const struct service *service, const char 
 	return NULL;
 }
 
-static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
+uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
 {
 	struct service_table table = service_table_for(situation, service, NULL);
 	const uint64_t settings[] = {service_table_id(&table).low64,

@@ -23,6 +23,7 @@ const struct backend *require_backend(const struct service *service, const char 
 /* Equal on balancers that send each new flow to the same backend in the same way, whatever their nodes; with locality,
  * if they were in one zone. */
 uint64_t situation_fingerprint(const struct situation *situation);
+uint64_t service_fingerprint(const struct situation *situation, const struct service *service);
 
 enum { NO_QUEUE_PAIR = -1, MAX_QUEUE_PAIR = 0xffffff };
 

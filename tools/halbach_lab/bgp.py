@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from pathlib import Path
 
-from halbach_lab.hosts import Host, Process, run
-
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+from halbach_lab.hosts import EXAMPLES, Host, Process, run
 
 ROUTER = """router id {address};
 protocol device {{}}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import shlex
 import shutil
@@ -11,13 +12,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from halbach_lab.hosts import STOPPING_SIGNALS, LabError, Process
+from halbach_lab.hosts import STOPPING_SIGNALS, LabError, Process, wait_for
 from halbach_lab.lab import Lab, open_lab
 from halbach_lab.network import Layout
 
 BUILT = Path(__file__).resolve().parents[2] / "build/prefix/bin"
 CURES = {"ip": "install iproute2", "ethtool": "install ethtool", "halbach-backend": "tools/demo builds it",
          "halbach": "tools/demo builds it"}
+DAEMONS = {"bgp": ("bird", "bird2"), "pair": ("keepalived", "keepalived"), "etcd": ("etcd", "etcd-server")}
 LAYOUT_HELP = {
     "backends": "how many backends",
     "balancers": "how many balancers",
@@ -29,6 +31,8 @@ LAYOUT_HELP = {
     "client_on_lan": "put the client and the service addresses on the balancers' LAN",
     "virtual_device": "use DPDK's net_af_packet driver and a TAP device instead of AF_XDP",
     "bgp": "announce the service addresses to the router with BIRD",
+    "pair": "two balancers on the client's LAN, of which keepalived elects one",
+    "etcd": "keep the services in etcd, for `halbach fleet`",
 }
 
 
@@ -44,14 +48,19 @@ def parse_arguments() -> argparse.Namespace:
         else:
             parser.add_argument(option, type=int, default=default, metavar="N", help=f"{meaning} ({default})")
     parser.add_argument("--no-halbach", action="store_true", help="start the backends, but no balancer")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.pair:
+        arguments.balancers, arguments.client_on_lan = max(arguments.balancers, 2), True
+    return arguments
 
 
-def check_machine(with_halbach: bool) -> None:
+def check_machine(layout: Layout, with_halbach: bool) -> None:
     if os.geteuid() != 0:
         raise LabError("network namespaces need root; run it with sudo")
     os.environ["PATH"] += f"{os.pathsep}{BUILT}"
-    for program, cure in CURES.items():
+    daemons = {program: f"install {package}" for option, (program, package) in DAEMONS.items()
+               if getattr(layout, option)}
+    for program, cure in {**CURES, **daemons}.items():
         if not shutil.which(program) and (with_halbach or program != "halbach"):
             raise LabError(f"{program} is not on PATH; {cure}")
 
@@ -72,10 +81,25 @@ def advice(lab: Lab, with_halbach: bool) -> str:
         lines.append(f"  {shlex.join(balancer.command())} {found('halbach')} run -c {path} &")
     lines += [f"  {curl} {shlex.quote(lab.url(version=version))}" for version in lab.service]
     lines.append(f"  {found('halbach')} backends")
+    if lab.layout.bgp:
+        lines.append(f"  ip -netns {lab.router.namespace} route show {lab.service[4]}")
+    if lab.layout.etcd and with_halbach:
+        lines += [f"  {found('halbach')} fleet status", f"  {found('halbach')} fleet apply {lab.services_file}"]
     for backend in lab.backends[:1]:
         lines += [f"  {found('halbach')} backend drain web {backend.name}",
                   f"  {shlex.join(backend.command())} {found('halbach-backend')} status"]
     return "\n".join([*lines, "", "Ctrl-C clears it all away."])
+
+
+def start_balancers(lab: Lab) -> list[Process]:
+    """Returns once the client can reach the service."""
+    processes = lab.start_fleet() if lab.layout.etcd else [lab.start_balancer(balancer) for balancer in lab.balancers]
+    if lab.layout.bgp and lab.backends:
+        lab.await_routes(lab.balancers)
+    if lab.layout.pair:
+        wait_for(lambda: any(json.loads(balancer.run("halbach", "status", "--json").stdout)["serve"]
+                             for balancer in lab.balancers), "keepalived to elect a balancer")
+    return processes
 
 
 def watch(balancers: list[Process]) -> None:
@@ -94,10 +118,11 @@ def main() -> int:
     for number in STOPPING_SIGNALS:
         signal.signal(number, signal.default_int_handler)
     try:
-        check_machine(with_halbach)
-        with open_lab(Layout(**{name: getattr(arguments, name) for name in LAYOUT_HELP})) as lab:
+        layout = Layout(**{name: getattr(arguments, name) for name in LAYOUT_HELP})
+        check_machine(layout, with_halbach)
+        with open_lab(layout) as lab:
             lab.start_backends()
-            balancers = [lab.start_balancer(balancer) for balancer in lab.balancers if with_halbach]
+            balancers = start_balancers(lab) if with_halbach else []
             print(advice(lab, with_halbach), flush=True)
             watch(balancers)
     except KeyboardInterrupt:

@@ -20,6 +20,7 @@ from typing import TypeVar
 # Each lab has a folder here, which it keeps locked for as long as it lives.
 LABS = Path("/run/halbach-lab")
 NAMESPACES = Path("/run/netns")
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 # In the environment of all that a lab starts. A user's own shell in one of its namespaces lacks it, and is spared.
 MARK = "HALBACH_LAB"
 # Only so that a hang becomes an error.

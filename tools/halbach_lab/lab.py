@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from halbach_lab import bgp
+from halbach_lab import bgp, etcd, vrrp
 from halbach_lab.hosts import Host, Process, Site, wait_for
-from halbach_lab.network import FAR, LAN, SECOND_LAN, Layout, Network
+from halbach_lab.network import FAR, LAN, SECOND_LAN, Layout, Network, tap_name
 
 SERVER = Path(__file__).with_name("server.py")
 SENDERS = [prefix for subnet in (LAN, SECOND_LAN, FAR) for prefix in subnet.prefixes.values()]
@@ -40,9 +40,12 @@ class Lab(Network):
         super().__init__(site, layout)
         for balancer in self.balancers:
             balancer.environment["HALBACH_SOCKET"] = str(balancer.folder / "control.sock")
+        self.services_file = site.folder / "services.yaml"
         self._companions: dict[Host, Process] = {}  # what runs on a balancer beside Halbach
         if layout.bgp:
             bgp.start_on_router(self.router, self.balancers)
+        if layout.etcd:
+            self.etcd_process = etcd.start(self.etcd)
 
     def url(self, path: str = "/", version: int = 4) -> str:
         return f"http://{bracketed(self.service[version])}{path}"
@@ -65,12 +68,16 @@ class Lab(Network):
         """One service, web, on every port of the service addresses. version is that of the backends' addresses."""
         ports = [f"net_af_packet{index},iface=eth{index},qpairs={self.layout.queues}" if self.layout.virtual_device
                  else f"eth{index}" for index in range(len(self.uplinks))]
-        node = {"ports": ports, "socket": balancer.environment["HALBACH_SOCKET"],
-                "state": str(balancer.folder / "state")}
+        node: Settings = {"ports": ports, "socket": balancer.environment["HALBACH_SOCKET"],
+                          "state": str(balancer.folder / "state")}
         if self.layout.client_on_lan:
             node["announce"] = "arp"
         if self.layout.bgp:
             node["announce"] = "route"
+        if self.layout.pair:
+            node["standby"] = True
+        if self.layout.etcd:
+            node["etcd"] = {"endpoints": [etcd.endpoint(self.etcd)], "name": balancer.name}
         web = {"listen": [f"any://{bracketed(address)}" for address in self.service.values()],
                "backends": [{"name": backend.name, "address": backend.address[version]} for backend in self.backends]}
         return {"hash_key": "a key for the lab, and no secret", "node": node, "services": {"web": {**web, **service}}}
@@ -86,10 +93,23 @@ class Lab(Network):
         self.router.ip(*(f"link set {port} up" for port in balancer.router_ports))
         if self.layout.bgp and balancer not in self._companions:
             self._companions[balancer] = bgp.start_on_balancer(balancer)
+        if self.layout.pair and balancer not in self._companions:
+            interface = tap_name(0) if self.layout.virtual_device else "eth0"
+            self._companions[balancer] = vrrp.start_on_balancer(balancer, interface)
         process = balancer.start("halbach", "run", "-c", path)
         process.wait_until(lambda: balancer.run("halbach", "status", status=None).returncode == 0,
                            "'halbach status' to succeed")
         return process
+
+    def start_fleet(self) -> list[Process]:
+        """All the balancers, with no services in their own files. Those are in services.yaml, which is applied."""
+        processes = []
+        for balancer in self.balancers:
+            configuration = self.configuration(balancer)
+            self.services_file.write_text(as_yaml({"services": configuration.pop("services")}))
+            processes.append(self.start_balancer(balancer, configuration))
+        self.balancers[0].run("halbach", "fleet", "apply", self.services_file)
+        return processes
 
     def kill_balancer(self, balancer: Host) -> None:
         """As a power cut would: it tells nobody. start_balancer() brings it back, with its stored state."""
@@ -110,6 +130,6 @@ class Lab(Network):
 
 @contextlib.contextmanager
 def open_lab(layout: Layout = Layout()) -> Iterator[Lab]:
-    """Builds the network, with nothing running on it, and clears everything away afterwards. It needs root."""
+    """Builds the network, with no balancer or backend running, and clears everything away afterwards. It needs root."""
     with contextlib.closing(Site()) as site:
         yield Lab(site, layout)

@@ -17,7 +17,7 @@ from halbach_lab.hosts import Host, LabError, Site, run, wait_for
 VERSIONS = 4, 6
 MOST_BALANCERS, MOST_BACKENDS = 8, 50
 # A host has the same number on each of its networks.
-ROUTER, FIRST_BALANCER, LAN_CLIENT, FIRST_BACKEND, LAN_SERVICE, CLIENT = 1, 2, 10, 11, 100, 7
+ROUTER, FIRST_BALANCER, LAN_CLIENT, FIRST_BACKEND, ETCD, LAN_SERVICE, CLIENT = 1, 2, 10, 11, 70, 100, 7
 
 
 class Subnet(NamedTuple):
@@ -52,6 +52,8 @@ class Layout:
     client_on_lan: bool = False  # and the service addresses too, so that they need announce: arp
     virtual_device: bool = False  # ports are net_af_packet devices, and a balancer's addresses are on TAP devices
     bgp: bool = False  # BIRD on the router and the balancers, and announce: route, in place of fixed routes
+    pair: bool = False  # keepalived on the balancers, which are standby; only with client_on_lan
+    etcd: bool = False  # a host for etcd, from which the balancers take their services
 
 
 def tap_name(port: int) -> str:
@@ -84,6 +86,9 @@ class Network:
         self._connect(self.client, *(([LAN], LAN_CLIENT) if layout.client_on_lan else ([OUTSIDE], CLIENT)))
         self.balancers = [self._add_balancer(index) for index in range(layout.balancers)]
         self.backends = [self._add_backend(index) for index in range(layout.backends)]
+        if layout.etcd:
+            self.etcd = self._add_host("etcd")
+            self._connect(self.etcd, [LAN], ETCD)
         if not layout.client_on_lan and not layout.bgp:
             self.route_service(self.balancers)
         for host in site.hosts:

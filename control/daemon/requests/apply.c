@@ -10,8 +10,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_LOGGED_LINES = 20 };
-
 static bool may_replace(const struct request *request, const struct change *change, struct failure *failure)
 {
 	const struct config *config = orders_config(change->after);
@@ -24,7 +22,7 @@ static bool may_replace(const struct request *request, const struct change *chan
 	return possible && may_change(request, change, failure);
 }
 
-static json_t *warn_of_new_backends(const struct change *change)
+json_t *warn_of_new_backends(const struct change *change)
 {
 	const struct view *view = control_view(change->control);
 	const struct config *config = view->situation.config;
@@ -41,14 +39,6 @@ static json_t *warn_of_new_backends(const struct change *change)
 	lineage_free(&lineage);
 	view_release(view);
 	return warnings;
-}
-
-static void log_lines(const char *verb, const json_t *lines)
-{
-	for (size_t i = 0; i < json_array_size(lines) && i < MAX_LOGGED_LINES; i++)
-		log_line("%s: %s", verb, json_string_value(json_array_get(lines, i)));
-	if (json_array_size(lines) > MAX_LOGGED_LINES)
-		log_line("%s: and %zu more", verb, json_array_size(lines) - MAX_LOGGED_LINES);
 }
 
 /* Makes the change, unless this is a dry run, and says what it does. */
@@ -68,7 +58,7 @@ static json_t *conclude(const struct request *request, struct change *change, co
 	json_t *lines = describe_differences(&change->before->current, &change->after->current);
 
 	if (!dry)
-		log_lines(verb, lines);
+		log_differences(verb, lines);
 	json_object_set_new(answer, "changes", lines);
 	/* Only now, so that working it out does not hold up the change. */
 	json_object_set_new(answer, "plan", plan_briefly(view, change->after));
@@ -101,6 +91,28 @@ static json_t *apply_revision(const struct request *request, struct change *chan
 	return conclude(request, change, "applied");
 }
 
+/* In a fleet the services come from etcd, and only the rest from a file. */
+static json_t *apply_file(const struct request *request, struct change *change, const struct revision *file)
+{
+	const struct revision *current = change->before->current.revision;
+	struct failure failure;
+
+	if (request->control->fleet && json_integer_value(json_object_get(request->arguments, "confirm")))
+		return refusal(
+			"--confirm is not for a balancer of a fleet, where it could undo the fleet's changes too");
+	if (!request->control->fleet || !orders_keep_services(change->before, file))
+		return apply_revision(request, change, file);
+	if (file->config->service_count && !have_same_services(file, current))
+		return refusal("this balancer's services come from etcd, and the file has others; give it to 'halbach "
+			       "fleet apply', or take its services out");
+
+	const struct revision *mixed = revision_with_services(file, revision_services(current), &failure);
+	json_t *answer = mixed ? apply_revision(request, change, mixed) : refusal("%s", failure.text);
+
+	revision_release(mixed);
+	return answer;
+}
+
 static json_t *apply_text(const struct request *request, struct change *change, const char *path, const char *text,
 			  size_t length)
 {
@@ -114,7 +126,7 @@ static json_t *apply_text(const struct request *request, struct change *change, 
 		change->after->file_digest = revision->digest;
 	}
 	if (revision) {
-		answer = apply_revision(request, change, revision);
+		answer = apply_file(request, change, revision);
 	} else {
 		answer = refusal("nothing was applied, as the file has mistakes");
 		json_object_set_new(answer, "errors", answer_mistakes(path, &mistakes));
@@ -175,6 +187,8 @@ json_t *request_rollback(const struct request *request, struct change *change)
 {
 	struct failure failure;
 
+	if (change->before->fleet.revision)
+		return refusal("this balancer's services come from etcd; 'halbach fleet rollback' takes all back");
 	if (!change->before->previous.revision)
 		return refusal("there is no earlier configuration to go back to");
 	orders_roll_back(change->after, wall_time());

@@ -28,8 +28,7 @@ static bool say(struct word *word, const struct backend *backend, const char *ac
 	return true;
 }
 
-/* Adds each service in which it did so to services. */
-static bool give_word(const struct request *request, struct orders *orders, json_t *services, struct failure *failure)
+bool give_word(const struct request *request, struct orders *orders, json_t *services, struct failure *failure)
 {
 	const struct config *config = orders_config(orders);
 	const char *action = text_argument(request, "action"), *name = text_argument(request, "backend");

@@ -2,11 +2,14 @@
 
 #include "control/daemon/guards.h"
 #include "control/daemon/protocol.h"
+#include "control/fleet/requests.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
 
 #include <poll.h>
 #include <stdlib.h>
+
+static request_handler request_word;
 
 static const struct {
 	const char *name;
@@ -29,7 +32,10 @@ static const struct {
 	{"apply", .change = request_apply},
 	{"confirm", .change = request_confirm},
 	{"rollback", .change = request_rollback},
-	{"backend", .change = request_backend},
+	{"backend", request_word},
+	{"fleet status", request_fleet_status},
+	{"fleet apply", request_fleet_apply},
+	{"fleet rollback", request_fleet_rollback},
 	{"serve", .change = request_serve},
 };
 
@@ -55,15 +61,24 @@ bool flag_argument(const struct request *request, const char *name)
 	return json_is_true(json_object_get(request->arguments, name));
 }
 
+bool client_is_there(const struct request *request)
+{
+	return !poll(&(struct pollfd){request->socket}, 1, 0);
+}
+
 static json_t *make_change(const struct request *request, change_handler *handle)
 {
 	struct change change = change_begin(request->control);
-	/* Someone who has given up waiting has been told that nothing was done, and must not be surprised later. */
-	json_t *answer = poll(&(struct pollfd){request->socket}, 1, 0) ? refusal("the command has gone")
-								       : handle(request, &change);
+	json_t *answer = client_is_there(request) ? handle(request, &change) : refusal("the command has gone");
 
 	change_end(&change);
 	return answer;
+}
+
+static json_t *request_word(const struct request *request)
+{
+	return request->control->fleet && !flag_argument(request, "local") ? request_fleet_backend(request)
+									   : make_change(request, request_backend);
 }
 
 json_t *request_answer(const struct request *request)

@@ -39,6 +39,15 @@ bool flag_argument(const struct request *request, const char *name);
 /* For the changes: whether this one passes guard_traffic(), or has --force. */
 bool may_change(const struct request *request, const struct change *change, struct failure *failure);
 
+/* Someone who has given up waiting has been told that nothing was done, and must not be surprised later. */
+bool client_is_there(const struct request *request);
+
+/* Gives the word that a backend request asks for, and adds each service in which it did so to services. */
+bool give_word(const struct request *request, struct orders *orders, json_t *services, struct failure *failure);
+
+/* An array of lines, on the backends that the change has added and that are down. */
+json_t *warn_of_new_backends(const struct change *change);
+
 /* {"changed": ..., "generation": ...} */
 json_t *answer_change(const struct change *change, bool changed);
 

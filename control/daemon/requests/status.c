@@ -5,6 +5,7 @@
 #include "control/daemon/guards.h"
 #include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
+#include "control/fleet/fleet.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
 #include "dataplane/contract/isa.h"
@@ -35,6 +36,8 @@ static const char *compare_file(struct config_file *file, const struct orders *o
 	}
 	if (digest == orders->current.revision->digest)
 		return "same";
+	if (digest == orders->file_digest && orders->fleet.revision)
+		return "superseded";
 	if (digest == orders->file_digest) {
 		add_note(notes,
 			 "%s differs from the stored configuration, which runs, and will after a restart too; 'halbach "
@@ -143,6 +146,8 @@ static json_t *balancer_status(struct control *control, const struct view *view,
 	describe_release(answer, notes);
 	add_balancer_health(answer, view, control->monitor);
 	add_notes(notes, orders, view, sight);
+	if (control->fleet)
+		fleet_describe(control->fleet, orders, answer);
 	orders_release(orders);
 	return answer;
 }

@@ -80,4 +80,6 @@ def document(program: Table) -> str:
               **mapping(program["configuration"])}
     if "hash_key" in schema["properties"]:
         schema["oneOf"] = [{"required": ["hash_key"]}, {"required": ["hash_key_file"]}]
+        schema["if"] = {"required": ["node"], "properties": {"node": {"type": "object", "required": ["etcd"]}}}
+        schema["else"] = {"required": ["services"]}
     return json.dumps(schema, indent=1) + "\n"
