@@ -1,126 +1,149 @@
-/* The first stage. Whole, untagged TCP and UDP with no options or extension headers is read here, at fixed offsets.
- * All else steps aside to parse_unusual(). */
+/* The first stage. Plain packets of each family are read in batches, and all else steps aside to parse_unusual(). */
+#include "dataplane/path/batch.h"
 #include "dataplane/path/classify.h"
 #include "dataplane/path/stages.h"
 #include "dataplane/path/unusual.h"
 
-/* By protocol, so that TCP and UDP take the same branches. */
-static const struct {
-	int32_t header_size_past_all; /* see transport_fits() */
-	uint8_t flags;
-} transports[256] = {
-	[IPPROTO_TCP] = {UINT16_MAX + 1 - (int)sizeof(struct tcphdr), TRACKED_TCP_FLAGS},
-	[IPPROTO_UDP] = {UINT16_MAX + 1 - (int)sizeof(struct udphdr), 0},
-};
-
-/* Whether it is TCP or UDP with room for its header. Any other protocol would need more than a packet can have. */
-HOT_INLINE bool transport_fits(uint8_t protocol, int size)
-{
-	return size + transports[protocol].header_size_past_all > UINT16_MAX;
-}
-
-HOT_INLINE bool is_of_family(const uint8_t *frame, enum family family)
-{
-	const uint32_t type_and_version =
-		*(const unaligned_uint32_t *)(frame + offsetof(struct ether_header, ether_type));
-
-	if (family == IPV4)
-		return (type_and_version & RTE_BE32(0xffffff00)) == RTE_BE32(ETHERTYPE_IP << 16 | 0x4500);
-	return (type_and_version & RTE_BE32(0xfffff000)) == RTE_BE32((uint32_t)ETHERTYPE_IPV6 << 16 | 0x6000);
-}
-
-/* It may read past the end of a short frame, but not of its buffer, and what it finds there fails the length test. */
-HOT_INLINE bool is_plain(const uint8_t *frame, unsigned held, enum family family)
-{
-	const uint8_t *ip = frame + ETHER_HDR_LEN;
-	const unsigned length = ip_length(ip, family);
-
-	return likely(is_of_family(frame, family)) && likely(length + ETHER_HDR_LEN <= held) &&
-	       likely(transport_fits(ip_protocol(ip, family), (int)(length - family_header_size(family)))) &&
-	       likely(family == IPV6 || !ipv4_is_fragment(ip));
-}
-
 /* Places in a burst. */
 struct list {
-	unsigned count;
+	size_t count;
 	uint8_t places[BURST_SIZE];
 };
 
-/* Reads the plain packets of one family among those listed, or with no list among all, and lists the rest. The loop
- * calls nothing, so that all that it needs stays in registers. */
-HOT_INLINE void parse_plain(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
-			    enum family family, const struct list *among, struct list *rest, struct list *inexact)
+/* The packets at these places, or with none, those from this one on. */
+struct selection {
+	const uint8_t *places;
+	struct packet *packets;
+	struct rte_mbuf *const *mbufs;
+};
+
+HOT_INLINE size_t place_of(struct selection selection, size_t row)
 {
-	const struct listen_table listens = listen_table(snapshot->listens);
+	return selection.places ? selection.places[row] : row;
+}
+
+/* The loops call nothing, so that all that they need stays in registers. */
+HOT_INLINE void parse_batch(struct worker *worker, const struct snapshot *snapshot, enum family family,
+			    struct selection selection, size_t count, struct list *rest, struct list *inexact)
+{
+	struct batch batch;
+
+#pragma GCC unroll 4
+	for (size_t row = 0; row < count; row++) {
+		const struct rte_mbuf *mbuf = selection.mbufs[place_of(selection, row)];
+		uint8_t *ip = rte_pktmbuf_mtod_offset(mbuf, uint8_t *, ETHER_HDR_LEN);
+
+		batch_copy(&batch, row, ip, mbuf->data_len, family);
+		selection.packets[place_of(selection, row)].ip = ip;
+	}
 	const uint64_t seed = snapshot->seed;
-	const size_t count = among ? among->count : burst->count;
+	const struct flow_table flows = worker->flows;
+	for (size_t vector = 0; vector * WORDS_AT_ONCE < count; vector++)
+		batch_examine(&batch, vector, family, seed, flows);
 
-	for (size_t i = 0; i < count; i++) {
-		const size_t place = among ? among->places[i] : i;
-		const struct rte_mbuf *mbuf = burst->mbufs[place];
-		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *), *ip = frame + ETHER_HDR_LEN;
-		struct packet *packet = &burst->packets[place];
-
-		if (!is_plain(frame, mbuf->data_len, family)) {
-			rest->places[rest->count++] = place;
-			continue;
-		}
-		const uint8_t *transport = ip + family_header_size(family), protocol = ip_protocol(ip, family);
+	const struct listen_table listens = listen_table(snapshot->listens);
+	for (size_t row = 0; row < count; row++) {
+		struct packet *packet = &selection.packets[place_of(selection, row)];
+		const struct listen_key key = batch_describe(&batch, row, packet, family);
 		const struct listen_entry *listen;
 
-		/* In this order, few values are live at a time. */
-		packet->length = ip_length(ip, family);
-		packet->tcp_flags = transport[offsetof(struct tcphdr, th_flags)] & transports[protocol].flags;
-		packet->protocol = protocol;
-		packet->traffic_class = ip_traffic_class(ip, family);
-		packet->notes = (struct packet_notes){.family = family};
-		packet->ip = ip;
-		const uint64_t hash = flow_hash_fields(seed, family, ip_addresses(ip, family), transport, protocol);
-		packet->hash = hash;
-		if (likely(listen_find_exactly(listens, family, ip_destination(ip, family), protocol,
-					       ((const __be16 *)transport)[1], &listen)))
-			__builtin_prefetch(admit_packet(packet, &listen->match, hash, flows));
-		else
-			inexact->places[inexact->count++] = place;
+		if (likely(listen_probe(listens, family, key, &listen))) {
+			admit_packet(packet, &listen->match);
+			__builtin_prefetch((void *)batch.hash_and_bucket.rows[row][1]);
+		} else {
+			struct list *list = key.head == NOT_PLAIN ? rest : inexact;
+
+			list->places[list->count++] = packet - worker->burst.packets;
+		}
 	}
 }
 
-HOT_INLINE void classify_listed(struct burst *burst, const struct snapshot *snapshot, struct flow_table flows,
-				enum family family, const struct list *inexact)
+/* Reads the plain packets of one family among those listed, or with no list among all, and adds the others to rest. */
+HOT_INLINE void parse_plain(struct worker *worker, const struct snapshot *snapshot, enum family family,
+			    const struct list *among, struct list *rest)
 {
-	for (unsigned i = 0; i < inexact->count; i++) {
-		struct packet *packet = &burst->packets[inexact->places[i]];
+	struct burst *burst = &worker->burst;
+	const size_t count = among ? among->count : burst->count;
+	struct list inexact;
+
+	inexact.count = 0;
+	for (size_t first = 0; first < count; first += BATCH_SIZE) {
+		const size_t size = RTE_MIN(count - first, (size_t)BATCH_SIZE);
+
+		if (among)
+			parse_batch(worker, snapshot, family,
+				    (struct selection){among->places + first, burst->packets, burst->mbufs}, size, rest,
+				    &inexact);
+		else
+			parse_batch(worker, snapshot, family,
+				    (struct selection){NULL, burst->packets + first, burst->mbufs + first}, size, rest,
+				    &inexact);
+	}
+	for (size_t i = 0; i < inexact.count; i++) {
+		struct packet *packet = &burst->packets[inexact.places[i]];
 
 		classify_by_prefix(packet, packet->ip - ETHER_HDR_LEN, family,
-				   get_16(packet->ip + family_header_size(family) + sizeof(__be16)), snapshot->listens,
-				   flows);
+				   get_16(packet->ip + family_header_size(family) + sizeof(__be16)), snapshot->listens);
 		__builtin_prefetch(packet->bucket);
 	}
 }
 
-/* Each family has its turn, starting with that of the first packet, which is most often that of them all. */
-HOT_INLINE void parse_families(struct worker *worker, const struct snapshot *snapshot, enum family first,
-			       enum family second)
+static void parse_family(struct worker *worker, const struct snapshot *snapshot, enum family family,
+			 const struct list *among, struct list *rest)
 {
-	struct burst *burst = &worker->burst;
-	const struct flow_table flows = worker->flows;
-	struct list others, unusual, inexact;
-
-	others.count = unusual.count = inexact.count = 0;
-	parse_plain(burst, snapshot, flows, first, NULL, &others, &inexact);
-	classify_listed(burst, snapshot, flows, first, &inexact);
-	inexact.count = 0;
-	parse_plain(burst, snapshot, flows, second, &others, &unusual, &inexact);
-	classify_listed(burst, snapshot, flows, second, &inexact);
-	if (unusual.count)
-		parse_unusual(worker, snapshot, unusual.places, unusual.count);
+	if (family == IPV4)
+		parse_plain(worker, snapshot, IPV4, among, rest);
+	else
+		parse_plain(worker, snapshot, IPV6, among, rest);
 }
 
-/* Flattened, as compilers would otherwise call the hash. */
-__attribute__((flatten)) void parse_packets(struct worker *worker, const struct snapshot *snapshot)
+static enum family family_at(const struct burst *burst, size_t place)
 {
-	if (worker->burst.count && is_of_family(rte_pktmbuf_mtod(worker->burst.mbufs[0], uint8_t *), IPV6))
-		parse_families(worker, snapshot, IPV6, IPV4);
-	else
-		parse_families(worker, snapshot, IPV4, IPV6);
+	const struct ether_header *header = rte_pktmbuf_mtod(burst->mbufs[place], const struct ether_header *);
+
+	return header->ether_type == RTE_BE16(ETHERTYPE_IPV6) ? IPV6 : IPV4;
+}
+
+static bool starts_mixed(const struct burst *burst)
+{
+	enum { SAMPLE = 4 };
+	bool mixed = false;
+
+	for (size_t place = 1; place < RTE_MIN(burst->count, (size_t)SAMPLE); place++)
+		mixed |= family_at(burst, place) != family_at(burst, 0);
+	return mixed;
+}
+
+/* Without a branch, which the processor could not foresee. */
+static void part_families(const struct burst *burst, enum family family, struct list *own, struct list *others)
+{
+	size_t owned = 0;
+
+	for (size_t place = 0; place < burst->count; place++) {
+		own->places[owned] = others->places[place - owned] = place;
+		owned += family_at(burst, place) == family;
+	}
+	own->count = owned;
+	others->count = burst->count - owned;
+}
+
+/* Each family has its turn, starting with that of the first packet, which is most often that of them all. */
+void parse_packets(struct worker *worker, const struct snapshot *snapshot)
+{
+	const struct burst *burst = &worker->burst;
+	struct list own, others, unusual;
+
+	if (!burst->count)
+		return;
+	const enum family first = family_at(burst, 0);
+	const bool mixed = starts_mixed(burst);
+
+	others.count = unusual.count = 0;
+	if (mixed)
+		part_families(burst, first, &own, &others);
+	parse_family(worker, snapshot, first, mixed ? &own : NULL, &others);
+	if (others.count)
+		parse_family(worker, snapshot, first == IPV4 ? IPV6 : IPV4, &others, &unusual);
+	if (unusual.count)
+		parse_unusual(worker, snapshot, unusual.places, unusual.count);
 }
