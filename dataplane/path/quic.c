@@ -109,7 +109,7 @@ static uint16_t recall_id(struct worker *worker, const struct snapshot *snapshot
 	return number;
 }
 
-/* Returns whether it corrected an entry. */
+/* Returns whether it corrected an entry. corrected says that an earlier packet may have done so for this flow. */
 static bool route(struct worker *worker, const struct snapshot *snapshot, const struct connection *connection,
 		  bool corrected)
 {
@@ -144,7 +144,7 @@ void route_quic(struct worker *worker, const struct snapshot *snapshot)
 {
 	struct connection connections[BURST_SIZE], *end = connections;
 	struct burst *burst = &worker->burst;
-	bool corrected = false;
+	uint64_t corrected = 0; /* a bit for each such flow, picked by its hash */
 
 	for (struct packet *packet = burst->packets; packet < burst->packets + burst->count; packet++) {
 		if (!is_for_a_backend(packet))
@@ -156,8 +156,11 @@ void route_quic(struct worker *worker, const struct snapshot *snapshot)
 		}
 	}
 	for (struct connection *connection = connections; connection < end; connection++) {
+		const uint64_t bit = 1ul << connection->packet->hash % 64;
+
 		if (connection->decoder)
 			decode_together(connection, end, snapshot, worker->index);
-		corrected |= route(worker, snapshot, connection, corrected);
+		if (route(worker, snapshot, connection, corrected & bit))
+			corrected |= bit;
 	}
 }
