@@ -25,6 +25,7 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 	snapshot->services = carve(block, &used, contents->service_count, sizeof(*snapshot->services));
 	snapshot->links = carve(block, &used, contents->way_count, sizeof(*snapshot->links));
 	snapshot->edges = carve(block, &used, contents->edge_count, sizeof(*snapshot->edges));
+	snapshot->guides = carve(block, &used, contents->edge_count, sizeof(*snapshot->guides));
 	snapshot->numbers = carve(block, &used, contents->backend_count, sizeof(*snapshot->numbers));
 	snapshot->tables = carve(block, &used, contents->table_count, sizeof(struct table *));
 	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
@@ -111,6 +112,8 @@ static bool prepare_services(struct snapshot *snapshot, const struct contents *c
 						     sent->quic_id_length,
 						     sent->quic_configs,
 						     {sent->filters[IPV4], sent->filters[IPV6]}};
+		for (const struct run *run = sent->filters; run < sent->filters + FAMILY_COUNT; run++)
+			filter_guides_fill(snapshot->guides + run->first, snapshot->edges + run->first, run->count);
 		snapshot->screens |=
 			sent->affinity == AFFINITY_ROCE || sent->filters[IPV4].count || sent->filters[IPV6].count;
 		snapshot->routes_quic |= sent->quic_id_length || sent->quic_configs.count;

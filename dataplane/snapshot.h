@@ -9,6 +9,7 @@
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
+#include "dataplane/filter_guides.h"
 #include "dataplane/numbering.h"
 #include "dataplane/policies.h"
 #include "dataplane/quic_routes.h"
@@ -50,6 +51,7 @@ struct snapshot {
 	struct link *links;
 	bool screens, routes_quic; /* whether any service needs those stages */
 	filter_edge *edges;
+	uint32_t *guides; /* one for each edge */
 	struct quic_routes quic;
 	struct policies policies;
 	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. With KEEPER_OF_CONNECTIONS, UDP
@@ -121,6 +123,8 @@ static inline struct filter_search snapshot_filter_search(const struct snapshot 
 							  const struct snapshot_service *service, enum family family,
 							  const void *client)
 {
-	return (struct filter_search){filter_edge_of(family, client), snapshot->edges + service->filters[family].first,
-				      0, service->filters[family].count};
+	const struct run run = service->filters[family];
+	const struct filter_search search = {filter_edge_of(family, client), snapshot->edges + run.first, 0, run.count};
+
+	return filter_narrow(search, snapshot->guides + run.first);
 }

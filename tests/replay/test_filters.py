@@ -40,10 +40,11 @@ def test_the_longest_prefix_decides(halbach, lists, expected):
         client for client, sign in zip(CLIENTS, expected, strict=True) if sign == "+"]
 
 
-def test_100000_nested_prefixes_decide_as_a_plain_search_does(halbach):
+# By address size, the prefix within which all lie.
+@pytest.mark.parametrize("spaces", [{32: (10 << 24, 8), 128: (0x20010db8 << 96, 32)},
+                                    {32: (64 << 24, 2), 128: (0x2000 << 112, 3)}], ids=["close", "spread"])
+def test_100000_nested_prefixes_decide_as_a_plain_search_does(halbach, spaces):
     chance = random.Random(1)
-    # By address size, the prefix within which all lie, so that many are nested.
-    spaces = {32: (10 << 24, 8), 128: (0x20010db8 << 96, 32)}
     address = {32: ipaddress.IPv4Address, 128: ipaddress.IPv6Address}
     rules = {(bits, start >> bits - length, length): "deny" for bits, (start, length) in spaces.items()}
     while len(rules) < 100_000:
