@@ -9,7 +9,7 @@ stages = []
 foreach isa, flags : {'baseline': [], 'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
   stages += static_library('path-' + isa,
     'path/forward.c', 'path/parse.c', 'path/track.c', 'path/choose.c', 'path/encapsulate.c',
-    c_args: ['-DISA=' + isa] + flags,
+    c_args: ['-DISA=' + isa, '-fno-tree-slp-vectorize'] + flags,
     include_directories: top,
     dependencies: [dpdk, xxhash])
 endforeach
@@ -21,6 +21,7 @@ dataplane = declare_dependency(
     'heat.c', 'policies.c', 'watch.c', 'path/load.c',
     'path/dissect.c', 'path/entries.c', 'path/followers.c', 'path/fragments.c', 'path/oversize.c', 'path/quic.c',
     'path/quic_lb.c', 'path/replies.c', 'path/screen.c', 'path/unusual.c', 'path/vacancy.c',
+    'chances.c', 'path/hops.c',
     'ports/bench.c', 'ports/bench_packets.c', 'ports/bench_traffic.c', 'ports/capture_file.c', 'ports/crew.c',
     'ports/ledger.c', 'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
     'ports/af_xdp.c', 'ports/checksums.c', 'ports/delivery.c', 'ports/device.c', 'ports/live.c', 'ports/poller.c',

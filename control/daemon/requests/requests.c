@@ -26,6 +26,7 @@ static const struct {
 	{"overview", request_overview},
 	{"mirror", request_mirror},
 	{"probe", request_probe},
+	{"doctor", request_doctor},
 	{"apply", .change = request_apply},
 	{"confirm", .change = request_confirm},
 	{"rollback", .change = request_rollback},

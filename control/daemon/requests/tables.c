@@ -2,6 +2,7 @@
 #include "control/config/notation.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/earlier.h"
 #include "control/snapshot/load_answers.h"
 
 static void name_backend(json_t *answer, const struct backend *backend, const char *key_for_the_last)
@@ -13,8 +14,10 @@ static void name_backend(json_t *answer, const struct backend *backend, const ch
 }
 
 /* An entry counts only if its backend belongs to the flow's service, as on the packet path. */
-static void add_tracking(json_t *answer, const struct config *config, const struct tracking *tracking)
+static void add_tracking(json_t *answer, const struct situation *situation, const struct flow *flow,
+			 const struct tracking *tracking)
 {
+	const struct config *config = situation->config;
 	const char *name = json_string_value(json_object_get(answer, "service"));
 	const struct service *service = name ? config_find_service(config, name) : NULL;
 	const uint32_t place = service ? tracking->backend - service->first_backend : 0;
@@ -22,6 +25,7 @@ static void add_tracking(json_t *answer, const struct config *config, const stru
 
 	if (service && (tracking->choice == CHOICE_SPLIT || tracking->choice == CHOICE_OVERLOADED)) {
 		name_backend(answer, &service->backends[tracking->instead - service->first_backend], "slot_backend");
+		json_object_del(answer, "hops");
 		json_object_set_new(answer, "diverted_by",
 				    json_string(tracking->choice == CHOICE_SPLIT ? "hot_split" : "max_load"));
 	}
@@ -30,6 +34,9 @@ static void add_tracking(json_t *answer, const struct config *config, const stru
 		return;
 	json_object_del(answer, "verdict");
 	json_object_del(answer, "reason");
+	json_object_del(answer, "hops");
+	if (tracking->guessed)
+		add_hops(answer, situation, service, flow, &service->backends[place]);
 	name_backend(answer, &service->backends[place], "table_backend");
 	json_object_update_new(answer, json_pack("{ss sb si}", "forward", forward_name(service->forward), "established",
 						 tracking->established, "worker", tracking->worker));
@@ -72,7 +79,7 @@ json_t *request_lookup(const struct request *request)
 	if (!findings.sight.live || !findings.sight.connected)
 		json_object_set_new(answer, "tracked", json_null());
 	else if (goes_by_its_entry(answer))
-		add_tracking(answer, view->situation.config, &findings.tracking);
+		add_tracking(answer, &view->situation, &flow, &findings.tracking);
 	view_release(view);
 	findings_free(&findings);
 	return answer;

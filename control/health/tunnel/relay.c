@@ -1,7 +1,7 @@
 #include "control/health/tunnel/relay.h"
 
 #include "control/health/probes/sockets.h"
-#include "dataplane/contract/tunnel.h"
+#include "dataplane/contract/hops.h"
 
 #include <netinet/ip_icmp.h>
 #include <netpacket/packet.h>
@@ -39,7 +39,10 @@ static uint8_t *wrap(const struct source_port *source_port, uint8_t *inner, size
 	tunnel_wrap(&tunnel, tunnel.family, inner, size, 0, &hash);
 	if (tunnel.gue && tunnel.family == IPV6)
 		tunnel_finish_checksum(&tunnel, inner, size, sum_bytes(inner, size));
-	return inner - tunnel.ip_size;
+	if (!tunnel.gue || path->gue_port != GLB_PORT)
+		return inner - tunnel.ip_size;
+	insert_hop_list(inner, tunnel.ip_size, tunnel.family, NULL, 0);
+	return inner - tunnel.ip_size - HOP_LIST_HEAD_SIZE;
 }
 
 static bool send_on(const struct relay *relay, const struct source_port *source_port, uint8_t *inner, size_t size)
@@ -47,6 +50,12 @@ static bool send_on(const struct relay *relay, const struct source_port *source_
 	const struct probe_path *path = &source_port->path;
 	const bool bare = path->forward == FORWARD_L2;
 	const uint16_t type = family_ether_type(bare ? path->destination.family : path->backend.family);
+
+	if (size < path->padded_size) {
+		memset(inner + size, 0, path->padded_size - size);
+		size = path->padded_size;
+	}
+
 	uint8_t *start = bare ? inner : wrap(source_port, inner, size);
 	struct sockaddr_ll to = {AF_PACKET, htons(path->way.vlan ? ETHERTYPE_VLAN : type), path->interface,
 				 .sll_halen = ETH_ALEN};
@@ -62,7 +71,7 @@ static bool send_on(const struct relay *relay, const struct source_port *source_
 static void on_readable(evutil_socket_t device, short events, void *context)
 {
 	const struct relay *relay = context;
-	uint8_t room[HEADROOM + PROBE_MTU], *packet = room + HEADROOM;
+	uint8_t room[HEADROOM + ETHERMTU], *packet = room + HEADROOM;
 	ssize_t size;
 
 	(void)events;
