@@ -1,6 +1,7 @@
 #include "dataplane/reports.h"
 
 #include "dataplane/path/entries.h"
+#include "dataplane/path/hops.h"
 
 enum { CYCLES_PER_COUNTING_CYCLE = 50 };
 
@@ -140,7 +141,7 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 	const unsigned count = match.service >= SERVICE_NOT_LISTENING || !match.timeout
 				       ? 0
 				       : engine->worker_count + (elders ? elders->count : 0);
-	const struct tracking if_new = foresee(engine, &inquiry, flow);
+	struct tracking tracking = foresee(engine, &inquiry, flow);
 
 	for (unsigned i = 0; i < count; i++) {
 		const bool own = !elders || i < engine->worker_count;
@@ -148,12 +149,16 @@ struct tracking report_flow(const struct engine *engine, const struct flow *flow
 		const uint16_t number = entries_find(own ? engine->tables[i] : elders->tables[i - engine->worker_count],
 						     &inquiry, &entry);
 
-		if (number != NO_NUMBER)
-			return (struct tracking){true,		entry_state(entry) == FLOW_ESTABLISHED,
-						 own ? i : 0,	snapshot->places[number],
-						 if_new.choice, if_new.instead};
+		if (number == NO_NUMBER)
+			continue;
+		tracking.tracked = true;
+		tracking.established = entry_state(entry) >= FLOW_ESTABLISHED && !state_is_closing(entry_state(entry));
+		tracking.guessed = state_is_guess(entry_state(entry));
+		tracking.worker = own ? i : 0;
+		tracking.backend = snapshot->places[number];
+		break;
 	}
-	return if_new;
+	return tracking;
 }
 
 void trace_headers(struct trace *trace, const struct dissection *dissection)
@@ -164,10 +169,12 @@ void trace_headers(struct trace *trace, const struct dissection *dissection)
 	trace->tcp_flags = dissection->tcp_flags;
 }
 
-void trace_outcome(struct trace *trace, const struct packet *packet, const struct snapshot *snapshot)
+void trace_outcome(struct trace *trace, const struct packet *packet, const struct rte_mbuf *mbuf,
+		   const struct snapshot *snapshot)
 {
 	trace->verdict = packet->notes.verdict;
 	trace->choice = packet->notes.choice;
 	trace->service = packet->match.service;
 	trace->backend = snapshot->places[packet->number];
+	trace_hops(trace, packet, mbuf, snapshot);
 }

@@ -4,6 +4,7 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/memory.h"
+#include "control/snapshot/earlier.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/load_answers.h"
 #include "control/snapshot/service_table.h"
@@ -175,6 +176,7 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 			  load_is_watched(&service->load) ? json_true() : NULL);
 
 	add_preference(answer, &table.preference);
+	add_hops(answer, situation, service, flow, backend);
 	return answer;
 }
 

@@ -11,7 +11,7 @@
 #include <net/ethernet.h>
 #include <xxhash.h>
 
-enum { NO_TABLE = 0xffff, NO_WAY = 0xffff, PART_ALIGNMENT = 64 };
+enum { NO_TABLE = 0xffff, NO_WAY = 0xffff, NO_HEIR = 0xffff, PART_ALIGNMENT = 64 };
 
 /* Where something lies in the file, in bytes. */
 struct part {
@@ -35,11 +35,20 @@ struct transaction_service {
 	uint8_t forward;
 	uint8_t affinity;
 	uint8_t quic_id_length; /* of the IDs that are to be learned, or 0 */
+	uint8_t second_chance;
+	struct run earlier_tables; /* by their labels, and then the newest first */
 	struct run quic_configs;
 	struct run filters[FAMILY_COUNT]; /* of edges; empty if every client is allowed */
 	struct load_rules load;
 	struct run zones[FAMILY_COUNT]; /* of zone edges and their labels; empty if every client has label 0 */
 	struct run zone_tables;		/* for labels from 1 on, each of the size of `table`, which is for label 0 */
+};
+
+/* A table that a service has had, for second chance. */
+struct transaction_earlier_table {
+	struct run heirs; /* one for each backend that it had: the index that its address has now, or NO_HEIR */
+	uint16_t table;
+	uint8_t label; /* of the clients that it is for */
 };
 
 /* Of a backend that has one. No two in a service are equal. */
@@ -79,7 +88,9 @@ struct transaction {
 	struct part services; /* each with the next run of backends */
 	struct part backends;
 	struct part ways;
-	struct part tables;  /* in the order of their ids */
+	struct part tables; /* in the order of their ids */
+	struct part earlier_tables;
+	struct part heirs;   /* of 16 bits */
 	struct part listens; /* a struct listen_index */
 	struct part edges;   /* each a filter_edge */
 	struct part quic_configs;

@@ -52,6 +52,7 @@ static const char tidy[] =
 	"    listen: [\"tcp://203.0.113.10:80\", \"udp://[2001:db8::1]:53\"]\n"
 	"    forward: gre\n"
 	"    gue_port: 1\n"
+	"    second_chance: true\n"
 	"    affinity: flow\n"
 	"    track: false\n"
 	"    timeouts: {tcp: 1h1m1s, closing: 30s, udp: 2m}\n"

@@ -7,14 +7,14 @@ enum { UNUSABLE = -100000, CLOSING = -10000, FREE = 100000 };
 /* Fills in the entry, and returns how gladly a newcomer should take it. */
 static int random_entry(struct entry entry, enum flow_state newcomer, uint32_t now, bool crowded)
 {
-	const enum flow_state state = crowded && random_below(16) ? FLOW_ESTABLISHED : random_below(FLOW_CLOSING + 1);
+	const enum flow_state state = crowded && random_below(16) ? FLOW_ESTABLISHED : random_below(STATE_MASK + 1);
 	const int age = random_below(400), left = (int)(random_below(MAX_TIMEOUT_SECONDS + 500)) - 499;
 
 	if (state == FLOW_FREE && random_below(8))
 		return random_entry(entry, newcomer, now, crowded);
 	if (state >= FLOW_ESTABLISHED) {
 		entry_set(entry, random_bits(), state, now / TICKS_PER_SECOND + left);
-		return left < 0 ? FREE : state == FLOW_CLOSING ? CLOSING : UNUSABLE;
+		return left < 0 ? FREE : state == FLOW_CLOSING || state == FLOW_GUESSED_CLOSING ? CLOSING : UNUSABLE;
 	}
 	entry_set(entry, random_bits(), state, stamp_birth(now - age) | random_below(2));
 	if (state == FLOW_FREE)
