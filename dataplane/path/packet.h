@@ -44,9 +44,11 @@ struct packet {
 };
 
 /* Pieces are linked through a field that only receiving uses. */
-static inline struct rte_mbuf **next_piece(struct rte_mbuf *piece)
+typedef struct rte_mbuf *piece_link __attribute__((aligned(4), may_alias));
+
+static inline piece_link *next_piece(struct rte_mbuf *piece)
 {
-	return (struct rte_mbuf **)&piece->hash;
+	return (piece_link *)&piece->hash;
 }
 
 /* What follows the UDP header, as far as the first segment holds it. Returns its size, and 0 for other protocols. */
