@@ -2,16 +2,19 @@
 #include "control/cli/output.h"
 #include "control/cli/rehearsal.h"
 #include "control/cli/scenarios.h"
+#include "control/config/notation.h"
 #include "control/config/text.h"
 #include "dataplane/contract/isa.h"
 
 #include <limits.h>
 
 static const struct command_option seconds_option = {"seconds", 0, "N", "time each scenario for this long (1)"};
+static const struct command_option cores_option = {"cores", 0, "N",
+						   "run N workers at once, and add up their rates (1)"};
 
 struct settings {
 	const struct config *config; /* the user's, or NULL */
-	uint32_t milliseconds;
+	uint32_t milliseconds, workers;
 	bool verbose;
 	json_t *results; /* or NULL, to print a line for each */
 };
@@ -19,7 +22,8 @@ struct settings {
 static bool time_targets(const struct scenario *scenario, const struct config *config, const struct settings *settings,
 			 struct parcel *targets, struct timing *timing, struct failure *failure)
 {
-	const struct start start = {1, scenario->flows > config->node.flows ? scenario->flows : config->node.flows};
+	const struct start start = {settings->workers,
+				    scenario->flows > config->node.flows ? scenario->flows : config->node.flows};
 	const struct bench request = {scenario->flows, settings->milliseconds, scenario->shuffled, scenario->kind};
 	static struct rehearsal rehearsal;
 	const bool done = rehearsal_start(&rehearsal, &start, settings->verbose, failure) &&
@@ -111,19 +115,24 @@ static int run_scenarios(const struct invocation *invocation, const struct setti
 static int run(const struct invocation *invocation)
 {
 	const char *seconds_text = option_value(invocation, &seconds_option);
+	const char *cores = option_value(invocation, &cores_option);
 	struct config *config = NULL;
+	struct failure failure;
+	uint64_t workers = 1;
 	char *end = "";
 	const double seconds = seconds_text ? strtod(seconds_text, &end) : 1;
 
 	if (*end || !(seconds >= 0.001 && seconds <= 3600))
 		return wrong_usage(invocation, "--seconds takes a number from 0.001 to 3600");
+	if (cores && !parse_number(cores, 1, MAX_WORKERS, &workers, &failure))
+		return wrong_usage(invocation, "--cores: %s", failure.text);
 	for (unsigned i = 0; i < invocation->operand_count; i++)
 		if (!find_scenario(invocation->operands[i]))
 			return unknown_scenario(invocation, invocation->operands[i]);
 	if (option_value(invocation, &config_option) && load_config_option(invocation, &config))
 		return EXIT_FAILURE;
 
-	const struct settings settings = {config, seconds * 1000, option_value(invocation, &verbose_option),
+	const struct settings settings = {config, seconds * 1000, workers, option_value(invocation, &verbose_option),
 					  option_value(invocation, &json_option) ? json_object() : NULL};
 	const int status = run_scenarios(invocation, &settings);
 	if (settings.results && !status)
@@ -145,6 +154,6 @@ const struct command bench_command = {
 	.examples = "halbach bench\n"
 		    "taskset -c 2 halbach bench flows-1m --json\n"
 		    "halbach bench -c halbach.yaml\n",
-	.options = {&config_option, &seconds_option, &json_option, &verbose_option},
+	.options = {&config_option, &seconds_option, &cores_option, &json_option, &verbose_option},
 	.run = run,
 };

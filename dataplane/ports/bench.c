@@ -4,19 +4,24 @@
 #include "dataplane/ports/bench_traffic.h"
 #include "dataplane/ports/plain_pool.h"
 
+#include <pthread.h>
 #include <rte_cycles.h>
-#include <sched.h>
 
 enum { SAMPLES = 9, THOROUGH_BURSTS = 64 };
 
 struct trial {
 	struct engine *engine;
 	struct worker *worker;
-	struct schedule schedule;
+	const struct schedule *schedule;
+	pthread_t thread;
+	int core;
 	double start;
 	uint64_t sent;
 	uint64_t cycles; /* inside the path */
-};
+	bool done;
+	struct timing timing;
+	struct failure failure;
+} __rte_cache_aligned;
 
 static double seconds(void)
 {
@@ -41,7 +46,8 @@ static bool run_burst(struct trial *trial, const struct specimen *specimens, str
 
 	for (unsigned i = 0; i < BURST_SIZE; i++)
 		make_packet(burst->mbufs[i], &specimens[i]);
-	engine_advance(trial->engine, (seconds() - trial->start) * TICKS_PER_SECOND);
+	if (trial->worker->index == 0)
+		engine_advance(trial->engine, (seconds() - trial->start) * TICKS_PER_SECOND);
 
 	const uint64_t before = fenced_cycles();
 	engine_forward(trial->engine, trial->worker);
@@ -67,7 +73,7 @@ static bool run_round(struct trial *trial, uint32_t flows, uint8_t tcp_flags, st
 
 	for (uint64_t first = 0; first < flows; first += BURST_SIZE) {
 		for (unsigned i = 0; i < BURST_SIZE; i++)
-			specimens[i] = schedule_opening(&trial->schedule, (first + i) % flows, tcp_flags);
+			specimens[i] = schedule_opening(trial->schedule, (first + i) % flows, tcp_flags);
 		if (!run_burst(trial, specimens, failure))
 			return false;
 	}
@@ -77,25 +83,25 @@ static bool run_round(struct trial *trial, uint32_t flows, uint8_t tcp_flags, st
 /* Establishes the flows, or for new ones fills the table, so that what is timed is the steady state. */
 static bool warm_up(struct trial *trial, struct failure *failure)
 {
-	if (!trial->schedule.request->flows)
+	if (!trial->schedule->request->flows)
 		return run_round(trial, 4 * RTE_MIN(trial->engine->flows, 1u << 26), TH_SYN, failure);
-	if (!run_round(trial, trial->schedule.request->flows, TH_SYN, failure))
+	if (!run_round(trial, trial->schedule->request->flows, TH_SYN, failure))
 		return false;
 	trial->start -= (double)PROVING_TICKS / TICKS_PER_SECOND;
-	return run_round(trial, trial->schedule.request->flows, TH_ACK, failure);
+	return run_round(trial, trial->schedule->request->flows, TH_ACK, failure);
 }
 
 static bool take_sample(struct trial *trial, double *nanoseconds, struct failure *failure)
 {
 	const double start = seconds(),
-		     end = start + (double)trial->schedule.request->milliseconds / MS_PER_S / SAMPLES;
+		     end = start + (double)trial->schedule->request->milliseconds / MS_PER_S / SAMPLES;
 	const uint64_t first_cycle = fenced_cycles(), first = trial->sent;
 	struct specimen specimens[BURST_SIZE];
 
 	trial->cycles = 0;
 	do {
 		for (unsigned i = 0; i < BURST_SIZE; i++)
-			specimens[i] = schedule_packet(&trial->schedule, trial->sent + i);
+			specimens[i] = schedule_packet(trial->schedule, trial->sent + i);
 		if (!run_burst(trial, specimens, failure))
 			return false;
 	} while (seconds() < end);
@@ -126,26 +132,69 @@ static bool measure(struct trial *trial, struct timing *timing, struct failure *
 	return true;
 }
 
+static void *run_trial(void *context)
+{
+	struct trial *trial = context;
+	struct burst *burst = &trial->worker->burst;
+	struct rte_mempool *pool = plain_pool_create(BURST_SIZE, 0);
+
+	if (!pool) {
+		failure_set(&trial->failure, "out of memory for packet buffers");
+		return NULL;
+	}
+	cores_move_to(trial->core);
+	for (burst->count = 0; burst->count < BURST_SIZE; burst->count++)
+		burst->mbufs[burst->count] = rte_pktmbuf_alloc(pool);
+	engine_enter(trial->engine, trial->worker);
+	trial->done = measure(trial, &trial->timing, &trial->failure);
+	engine_leave(trial->engine, trial->worker);
+	burst->count = 0;
+	plain_pool_free(pool);
+	return NULL;
+}
+
+/* The calling thread is the first worker's, and keeps the clock. */
+static bool run_trials(struct trial *trials, unsigned count, struct failure *failure)
+{
+	unsigned started = 1;
+
+	while (started < count && !pthread_create(&trials[started].thread, NULL, run_trial, &trials[started]))
+		started++;
+	run_trial(trials);
+	for (unsigned i = 1; i < started; i++)
+		pthread_join(trials[i].thread, NULL);
+	if (started < count)
+		return failed(failure, "cannot start a worker's thread");
+	for (unsigned i = 0; i < count; i++)
+		if (!trials[i].done)
+			return failed(failure, "%.500s", trials[i].failure.text);
+	return true;
+}
+
 bool bench_run(struct engine *engine, const struct bench *request, const struct target *targets, size_t target_count,
 	       struct timing *timing, struct failure *failure)
 {
-	static struct trial trial;
-	struct burst *burst = &engine->workers[0]->burst;
-	const cpu_set_t allowed = cores_allowed();
+	static struct schedule schedule;
+	static struct trial trials[MAX_WORKERS];
+	const unsigned count = engine->worker_count;
+	cpu_set_t cores = cores_allowed();
 
-	trial = (struct trial){engine, engine->workers[0], {request, targets, target_count}, .start = seconds()};
-	if (!schedule_prepare(&trial.schedule, engine->snapshot, failure))
+	if (count > (unsigned)CPU_COUNT(&cores))
+		return failed(failure, "only %d cores are allowed", CPU_COUNT(&cores));
+	if (count > 1 && (request->traffic == TRAFFIC_FRAGMENTS || request->traffic == TRAFFIC_MIXED))
+		return failed(failure, "its fragments would pass between workers, so it runs on one core only");
+	schedule = (struct schedule){request, targets, target_count};
+	for (unsigned i = 0; i < count; i++) {
+		trials[i] = (struct trial){engine, engine->workers[i], &schedule, .core = cores_last(&cores),
+					   .start = seconds()};
+		CPU_CLR(trials[i].core, &cores);
+	}
+	if (!schedule_prepare(&schedule, engine->snapshot, failure) || !run_trials(trials, count, failure))
 		return false;
-	struct rte_mempool *pool = plain_pool_create(BURST_SIZE, 0);
-	if (!pool)
-		return failed(failure, "out of memory for packet buffers");
-	for (burst->count = 0; burst->count < BURST_SIZE; burst->count++)
-		burst->mbufs[burst->count] = rte_pktmbuf_alloc(pool);
-	cores_move_to(cores_last(&allowed));
-	engine_enter(engine, trial.worker);
-	const bool done = measure(&trial, timing, failure);
-	engine_leave(engine, trial.worker);
-	burst->count = 0;
-	plain_pool_free(pool);
-	return done;
+	*timing = trials[0].timing;
+	for (unsigned i = 1; i < count; i++) {
+		timing->nanoseconds = 1 / (1 / timing->nanoseconds + 1 / trials[i].timing.nanoseconds);
+		timing->packets += trials[i].timing.packets;
+	}
+	return true;
 }

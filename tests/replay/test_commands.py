@@ -7,6 +7,7 @@ import pty
 import re
 import shutil
 import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -168,6 +169,14 @@ def test_bench_reports_a_time_and_the_rate_that_follows_from_it(halbach):
     report = halbach.json("bench", *EXAMPLES["bench"])
     assert list(report) == ["flows-1k"]
     assert report["flows-1k"]["ns_per_packet"] * report["flows-1k"]["mpps"] == pytest.approx(1000, rel=0.05)
+
+
+def test_bench_runs_a_worker_on_each_core_and_refuses_more(halbach):
+    cores = min(len(os.sched_getaffinity(0)), 8)
+    assert halbach.json("bench", *EXAMPLES["bench"], "--cores", cores)["flows-1k"]["packets"] >= 9 * 128 * cores
+    refusal = subprocess.run(["taskset", "-c", str(min(os.sched_getaffinity(0))), "halbach", "bench", "--cores=2"],
+                             capture_output=True, text=True)
+    assert refusal.returncode == 1 and "cores" in refusal.stderr
 
 
 def test_the_environment_lowers_the_instruction_set(halbach):

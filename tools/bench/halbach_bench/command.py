@@ -10,7 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from halbach_bench import parts
+from halbach_bench import chart, parts, vpp
 from halbach_lab.hosts import LabError
 
 TOP = Path(__file__).resolve().parents[3]
@@ -25,22 +25,26 @@ def main() -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
     parser.add_argument("--vpp", type=Path, help="a VPP with the lb, gre and memif plugins, to time beside Halbach")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the part 'path' in this SVG file")
     arguments = parser.parse_args()
     for unknown in set(arguments.parts) - set(modules):
         parser.error(f"there is no part called {unknown}")
-    if arguments.vpp:
-        os.environ["HALBACH_BENCH_VPP"] = str(arguments.vpp.resolve())
-    os.environ["PATH"] += f"{os.pathsep}{TOP}/build/prefix/bin"
+    vpp.program = arguments.vpp and arguments.vpp.resolve()
+    os.environ["PATH"] += "".join(f"{os.pathsep}{TOP}/build/{name}" for name in ("prefix/bin", "release/tools/bench"))
     if not shutil.which("halbach"):
         parser.error("halbach is not on PATH: run tools/demo first")
 
     status = 0
+    figures = {}
     for name in arguments.parts or modules:
         print(f"== {name}: {modules[name].__doc__}", flush=True)
         try:
             for what, value, unit in modules[name].measure():
+                figures[what] = value
                 print(f"{what:76} {value:12,.{0 if abs(value) >= 1000 else 2}f} {unit}", flush=True)
         except (LabError, PermissionError) as error:
             print(f"{name} could not be measured: {error}", file=sys.stderr)
             status = 1
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(figures))
     return status
