@@ -4,11 +4,13 @@
  * reporting a quiescent state after it. A table is shared by all services and snapshots that have the same one. */
 #pragma once
 
+#include "dataplane/chances.h"
 #include "dataplane/contract/filter.h"
 #include "dataplane/contract/flow.h"
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
+#include "dataplane/filter_guides.h"
 #include "dataplane/numbering.h"
 #include "dataplane/policies.h"
 #include "dataplane/quic_routes.h"
@@ -50,6 +52,7 @@ struct snapshot {
 	struct link *links;
 	bool screens, routes_quic; /* whether any service needs those stages */
 	filter_edge *edges;
+	uint32_t *guides; /* one for each edge */
 	struct quic_routes quic;
 	struct policies policies;
 	/* By number: the service whose live flows may stay on it, or SERVICE_NOT_OURS. With KEEPER_OF_CONNECTIONS, UDP
@@ -59,6 +62,7 @@ struct snapshot {
 	uint16_t places[NUMBER_LIMIT];
 	bool recycled[NUMBER_LIMIT];
 	struct numbering *numbering;
+	struct chances chances;
 
 	uint64_t generation, digest;
 	size_t size; /* all but the tables is one allocation */
@@ -94,17 +98,26 @@ static inline uint16_t snapshot_number_in(const struct snapshot *snapshot, uint1
 			      &snapshot->numbering->records[number].address);
 }
 
-/* The table for this client, which locality may make another than the service's first. */
+/* Which of the service's tables locality gives this client. */
+static inline uint8_t snapshot_label(const struct snapshot *snapshot, uint16_t service, enum family family,
+				     const void *client)
+{
+	const struct policies *policies = &snapshot->policies;
+	const struct run run = policies->of_service[service].zones[family];
+	const struct filter_search search = {filter_edge_of(family, client), policies->edges, run.first, run.count};
+
+	return run.count ? policies->labels[filter_find(search)] : 0;
+}
+
+static inline const uint16_t *snapshot_slots(const struct snapshot *snapshot, uint16_t service, uint8_t label)
+{
+	return label ? snapshot->policies.of_service[service].zone_slots[label - 1] : snapshot->services[service].slots;
+}
+
 static inline const uint16_t *snapshot_slots_for(const struct snapshot *snapshot, uint16_t service, enum family family,
 						 const void *client)
 {
-	const struct policies *policies = &snapshot->policies;
-	const struct policy *policy = &policies->of_service[service];
-	const struct run run = policy->zones[family];
-	const struct filter_search search = {filter_edge_of(family, client), policies->edges, run.first, run.count};
-	const uint8_t label = run.count ? policies->labels[filter_find(search)] : 0;
-
-	return label ? policy->zone_slots[label - 1] : snapshot->services[service].slots;
+	return snapshot_slots(snapshot, service, snapshot_label(snapshot, service, family, client));
 }
 
 /* The owner of the slot in which a flow falls, or NO_NUMBER. */
@@ -121,6 +134,8 @@ static inline struct filter_search snapshot_filter_search(const struct snapshot 
 							  const struct snapshot_service *service, enum family family,
 							  const void *client)
 {
-	return (struct filter_search){filter_edge_of(family, client), snapshot->edges + service->filters[family].first,
-				      0, service->filters[family].count};
+	const struct run run = service->filters[family];
+	const struct filter_search search = {filter_edge_of(family, client), snapshot->edges + run.first, 0, run.count};
+
+	return filter_narrow(search, snapshot->guides + run.first);
 }

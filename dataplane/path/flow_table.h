@@ -33,6 +33,9 @@ enum flow_state {
 	/* Proven. The stamp is the second after which it has expired. */
 	FLOW_ESTABLISHED,
 	FLOW_CLOSING,
+	/* The same two for a TCP flow that no SYN made, whose packets carry hops. */
+	FLOW_GUESSED = FLOW_ESTABLISHED | FLOW_STREAM,
+	FLOW_GUESSED_CLOSING = FLOW_CLOSING | FLOW_STREAM,
 };
 
 enum {
@@ -129,6 +132,17 @@ HOT_INLINE unsigned buckets_match(struct buckets buckets, uint64_t hash)
 HOT_INLINE enum flow_state entry_state(struct entry entry)
 {
 	return entry.bucket->tags[entry.lane] & STATE_MASK;
+}
+
+/* Whether no SYN made an entry, as far as that still matters. */
+HOT_INLINE bool state_is_guess(enum flow_state state)
+{
+	return state & FLOW_STREAM;
+}
+
+HOT_INLINE bool state_is_closing(enum flow_state state)
+{
+	return (state & FLOW_CLOSING) == FLOW_CLOSING;
 }
 
 HOT_INLINE void entry_set(struct entry entry, uint64_t hash, enum flow_state state, uint16_t stamp)

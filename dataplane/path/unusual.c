@@ -82,8 +82,8 @@ static void admit_error(struct worker *worker, const struct snapshot *snapshot, 
 		return;
 	enlist(&worker->burst, place, flow_slot_hash(snapshot->seed, service->affinity, flow, NULL),
 	       (struct fragment){0});
-	worker->burst.followers[worker->burst.follower_count - 1].owner =
-		snapshot_owner(snapshot, packet->match.service, flow);
+	worker->burst.followers[worker->burst.follower_count - 1].label =
+		snapshot_label(snapshot, packet->match.service, flow->source.family, flow->source.bytes);
 }
 
 static void parse_one(struct worker *worker, const struct snapshot *snapshot, unsigned place)

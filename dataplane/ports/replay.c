@@ -76,14 +76,14 @@ static void send_traces(struct replay_port *port)
 	port->trace_count = 0;
 }
 
-static void trace(struct replay_port *port, const struct arrival *arrival)
+static void trace(struct replay_port *port, const struct arrival *arrival, const struct rte_mbuf *mbuf)
 {
 	if (port->trace_count == MAX_TRACES)
 		send_traces(port);
 	struct trace *next = &port->traces[port->trace_count++];
 	*next = (struct trace){.number = arrival->number, .nanoseconds = arrival->nanoseconds};
 	trace_headers(next, &arrival->dissection);
-	trace_outcome(next, arrival->packet, port->engine->snapshot);
+	trace_outcome(next, arrival->packet, mbuf, port->engine->snapshot);
 }
 
 static void enter_in_ledger(struct replay_port *port, const struct arrival *arrival)
@@ -109,7 +109,7 @@ static struct rte_mbuf *finish_packet(struct replay_port *port, struct rte_mbuf 
 	if (packet->notes.verdict == VERDICT_WITHHELD)
 		return NULL;
 	if (port->tracing)
-		trace(port, arrival);
+		trace(port, arrival, mbuf);
 	enter_in_ledger(port, arrival);
 	for (struct rte_mbuf *piece = packet->notes.in_pieces ? packet->pieces : NULL, *next; piece; piece = next) {
 		next = *next_piece(piece);
