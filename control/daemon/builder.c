@@ -145,8 +145,10 @@ static void make_live(struct builder *builder, const struct view *view)
 		return;
 	}
 	/* It has this situation already, perhaps from the last control plane. */
-	if (!builder->channel.held.ids)
+	if (!builder->channel.held.ids) {
 		builder->channel.held = situation_holdings(&view->situation);
+		builder->history = view->situation.history->digest;
+	}
 	/* Earlier tables move no flow, so they are no new generation. */
 	if (builder->history != view->situation.history->digest)
 		swap(builder, view, mark);

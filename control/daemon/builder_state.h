@@ -19,7 +19,7 @@ struct builder {
 	/* For the builder's thread alone. */
 	struct mark mark;    /* the highest there has been */
 	struct mark running; /* the data plane's */
-	uint64_t history;    /* the digest of the data plane's; 0 if that is not known */
+	uint64_t history;    /* the digest of the data plane's */
 	int64_t retry_at;    /* after a refusal */
 
 	/* Held from a request to its answer, and until the sight agrees with it. It is taken before lock. */

@@ -19,7 +19,8 @@ static void recall(struct orders *orders, const struct missed *missed)
 	struct past pasts[MAX_RECORDS];
 
 	for (unsigned i = 0; i < missed->count; i++)
-		pasts[i] = (struct past){missed->editions[i].revision->config, missed->editions[i].words, missed->times[i]};
+		pasts[i] = (struct past){missed->editions[i].revision->config, missed->editions[i].words,
+					 missed->times[i]};
 	history_release(orders->rebuilt);
 	orders->rebuilt = history_rebuild(orders_config(orders), pasts, missed->count, wall_time());
 }

@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 /* The zones of the first backends that take flows, but for this balancer's, and no more than there are hops. */
-static void record_other_zones(struct history_line *line, const struct situation *situation, const struct service *service)
+static void record_other_zones(struct history_line *line, const struct situation *situation,
+			       const struct service *service)
 {
 	const char *zones[1 + GUE_MOST_HOPS] = {situation->config->node.zone};
 	unsigned count = 1;

@@ -79,8 +79,8 @@ struct history_line *history_find_line(const struct history *history, uint32_t s
 void line_add(struct history_line *line, struct tenure tenure);
 
 /* Adds the situation's table for the zone, for that time. */
-void line_record(struct history_line *line, const struct situation *situation, const struct service *service, const char *zone,
-		 struct tenure time);
+void line_record(struct history_line *line, const struct situation *situation, const struct service *service,
+		 const char *zone, struct tenure time);
 
 /* Trims a history that is being made to the limits, and sets its digest. */
 const struct history *history_finish(struct history *history, int64_t now);

@@ -29,8 +29,8 @@ static void add_lines(struct history *history, const struct config *config, uint
 	if (zone_of_label(config, &config->services[place], UNLISTED))
 		add_line(history, (struct history_line){place, UNLISTED, UNLISTED_CLIENTS_ELSEWHERE});
 	for (uint32_t i = 0; i < locality->zone_count; i++)
-		add_line(history,
-			 (struct history_line){place, i + 1, XXH3_64bits(locality->zones[i], strlen(locality->zones[i]))});
+		add_line(history, (struct history_line){place, i + 1,
+							XXH3_64bits(locality->zones[i], strlen(locality->zones[i]))});
 }
 
 struct history *history_create(const struct config *config)
@@ -82,8 +82,8 @@ void line_add(struct history_line *line, struct tenure tenure)
 	line->tenures[place] = tenure;
 }
 
-void line_record(struct history_line *line, const struct situation *situation, const struct service *service, const char *zone,
-		 struct tenure time)
+void line_record(struct history_line *line, const struct situation *situation, const struct service *service,
+		 const char *zone, struct tenure time)
 {
 	struct service_table table = service_table_for(situation, service, zone);
 
