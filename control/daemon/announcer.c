@@ -14,6 +14,7 @@ struct announcer {
 	bool has_spoken;
 	uint64_t digest; /* of the situation that is announced, or 0 */
 	bool ready;
+	atomic_size_t prefix_count;
 };
 
 bool port_is_up(const struct sight *sight, const struct view *view, unsigned port)
@@ -69,11 +70,22 @@ void announcer_follow(struct announcer *announcer, const struct sight *sight, bo
 		return;
 	announcer->has_spoken = true;
 	announcer->digest = digest;
-	if (announcer->routes)
-		service_routes_keep(announcer->routes, wanted ? served_in(situation) : (struct served){0});
-	else if (wanted && !announcer->arp &&
-		 !(announcer->arp = arp_create(announcer->loop, &situation->config->node, &failure)))
+	if (wanted && !announcer->routes && !announcer->arp &&
+	    !(announcer->arp = arp_create(announcer->loop, &situation->config->node, &failure))) {
 		log_line("cannot announce: %s", failure.text);
+		return;
+	}
+
+	const struct served served = wanted ? served_in(situation) : (struct served){0};
+
+	announcer->prefix_count = served.count;
+	if (announcer->routes)
+		service_routes_keep(announcer->routes, served);
 	else if (announcer->arp)
-		arp_answer_for(announcer->arp, wanted ? served_in(situation) : (struct served){0});
+		arp_answer_for(announcer->arp, served);
+}
+
+size_t announcer_count(const struct announcer *announcer)
+{
+	return announcer->prefix_count;
 }

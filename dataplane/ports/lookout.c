@@ -20,11 +20,38 @@ static struct sighting *pending(const struct duty *duty, unsigned place)
 	return (struct sighting *)(duty->lookout->sightings + (size_t)place * duty->mirror->stride);
 }
 
-static bool is_from_client(const struct mirror_request *request, const struct dissection *found)
+static bool is_client(const struct mirror *mirror, enum family family, const void *address)
 {
-	const struct address prefix = address_prefix(found->flow.source, request->client_length);
+	const struct address_words words = address_words(family, address);
 
-	return found->legibility != LEGIBLE_NOTHING && !address_compare(&prefix, &request->client);
+	return family == mirror->request.client.family &&
+	       !((words.first ^ mirror->client.first) & mirror->mask.first) &&
+	       !((words.second ^ mirror->client.second) & mirror->mask.second);
+}
+
+/* Dissecting costs more than forwarding, so plain TCP and UDP is first judged by its source alone. */
+static bool is_plainly_another(const struct mirror *mirror, const uint8_t *frame, unsigned size)
+{
+	const uint8_t *ip = frame + ETHER_HDR_LEN;
+
+	if (size < ETHER_HDR_LEN + sizeof(struct ip))
+		return false;
+	const uint16_t type = get_16(frame + offsetof(struct ether_header, ether_type));
+	const enum family family = type == ETHERTYPE_IP ? IPV4 : IPV6;
+	const uint8_t protocol = ip[family == IPV4 ? offsetof(struct ip, ip_p) : offsetof(struct ip6_hdr, ip6_nxt)];
+
+	return (type == ETHERTYPE_IP || type == ETHERTYPE_IPV6) && size >= ETHER_HDR_LEN + family_header_size(family) &&
+	       (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP) &&
+	       !is_client(mirror, family, ip_addresses(ip, family));
+}
+
+static bool is_about_client(const struct mirror *mirror, const struct rte_mbuf *mbuf, struct dissection *found)
+{
+	if (is_plainly_another(mirror, rte_pktmbuf_mtod(mbuf, const uint8_t *), mbuf->data_len))
+		return false;
+	dissect(mbuf, found);
+	return found->legibility != LEGIBLE_NOTHING &&
+	       is_client(mirror, found->flow.source.family, found->flow.source.bytes);
 }
 
 static bool has_room(const struct duty *duty, size_t size)
@@ -43,11 +70,8 @@ static bool sight(struct duty *duty, const struct rte_mbuf *mbuf, struct sightin
 	if (request->filter_length &&
 	    !bpf_filter((const struct bpf_insn *)request->filter, frame, mbuf->pkt_len, mbuf->data_len))
 		return false;
-	if (request->by_client) {
-		dissect(mbuf, &found);
-		if (!is_from_client(request, &found))
-			return false;
-	}
+	if (request->by_client && !is_about_client(duty->mirror, mbuf, &found))
+		return false;
 	/* So a reader that has stalled costs less than one that reads. */
 	if (!request->dropped_only && !has_room(duty, sizeof(*sighting) + size)) {
 		duty->lost++;

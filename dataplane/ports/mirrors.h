@@ -15,6 +15,7 @@ struct lookout {
 
 struct mirror {
 	struct mirror_request request;
+	struct address_words client, mask;
 	struct parcel window;
 	unsigned most_bytes, stride;
 	uint8_t *sightings;

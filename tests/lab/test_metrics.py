@@ -156,6 +156,26 @@ def test_readiness_follows_the_operator_and_the_data_plane_while_liveness_stays(
     assert Scrape(host).value("ready") == 1
 
 
+def test_health_factors_and_announcements_are_those_of_the_moment(daemon):
+    daemon.node["announce"] = "route"
+    daemon.web["slow_start"] = "1h"
+    daemon.start()
+    wait_for(lambda: Scrape(daemon.host).value("announced_prefixes") == 1, "the announcement")
+    # This node has no way to an IPv6 address.
+    daemon.apply(backends=[*daemon.web["backends"], {"name": "new", "address": "198.51.100.99"},
+                           {"name": "lost", "address": "2001:db8::99"}])
+    page, backends = Scrape(daemon.host), daemon.backends()
+    assert page.by("backend", "backend_healthy") == {"a": 1, "b": 1, "c": 1, "new": 1, "lost": 0}
+    assert page.by("backend", "backend_state", state="down") == {"lost": 1}
+    assert (page.value("service_backends_up"), page.value("service_all_down")) == (4, 0)
+    for factor in "health", "load", "slow_start":
+        assert page.by("backend", f"backend_{factor}_factor") == {
+            name: backend["factors"][factor] / 100 for name, backend in backends.items()}
+    assert 0 < page.value("backend_slow_start_factor", backend="new") < 1
+    daemon.run("serve", "off")
+    wait_for(lambda: Scrape(daemon.host).value("announced_prefixes") == 0, "the withdrawal")
+
+
 def test_an_address_that_cannot_be_had_is_refused_clearly(daemon):
     with daemon.host.entered(), socket.create_server(("127.0.0.1", PORT)):
         assert f"node.metrics: cannot listen on {METRICS}: Address already in use" in daemon.fail_to_start(

@@ -76,7 +76,7 @@ void pane_free(struct pane *pane)
 	*pane = (struct pane){pane->of_backends};
 }
 
-/* Long names give way first, down to a third of the screen; then the bar and the columns; then names again. */
+/* Names get up to a third of the screen, and the columns and the bar what is left, by rank. */
 static struct layout lay_out(const struct pane *pane, const char *title)
 {
 	struct layout layout = {(int)strlen(title), COLUMN_COUNT - 1};
@@ -141,14 +141,14 @@ static const char *remark(const struct pane *pane, const json_t *item)
 {
 	if (pane->of_backends)
 		return *text_field(item, "reason")	? text_field(item, "reason")
-		       : flag_field(item, "overloaded") ? "over max_load"
+		       : flag_field(item, "overloaded") ? "at max_load"
 							: "";
 	if (!flag_field(item, "forwarding"))
 		return "not forwarding";
 	if (json_object_get(item, "all_down"))
 		return "all down";
 	if (json_array_size(json_object_get(item, "overloaded")))
-		return "over max_load";
+		return "at max_load";
 	return json_object_get(item, "migration") ? "migrating" : "";
 }
 

@@ -66,6 +66,9 @@ static void update(struct screen *screen)
 		pane_move(&screen->services, 0);
 	follow_cursor(screen);
 	renew(screen, &screen->service, screen->service_name);
+	/* So that both lists are of the same interval. */
+	if (json_object_get(screen->service.sample, "seconds"))
+		screen->service.due = screen->balancer.due;
 	pane_fill(&screen->backends, json_object_get(screen->service.sample, "backends"), screen->by_name);
 }
 
@@ -97,19 +100,25 @@ static void draw(struct screen *screen)
 	paragraph_add(&keys, INK_PLAIN, "s: sort by %s", screen->by_name ? "rate" : "name");
 }
 
-/* Returns false to leave. */
-static bool obey(struct screen *screen, int key)
+/* Returns whether the key is one that does. */
+static bool move_cursor(struct pane *focus, int key)
 {
-	struct pane *focus = screen->focus;
-
 	if (key == KEY_DOWN || key == 'j' || key == KEY_UP || key == 'k')
 		pane_move(focus, key == KEY_DOWN || key == 'j' ? 1 : -1);
 	else if (key == KEY_NPAGE || key == ' ' || key == KEY_PPAGE)
 		pane_move(focus, key == KEY_PPAGE ? -focus->height : focus->height);
 	else if (key == KEY_END || key == KEY_HOME)
 		pane_move(focus, key == KEY_END ? focus->count : -focus->count);
-	else if (key == '\t')
-		screen->focus = focus->of_backends ? &screen->services : &screen->backends;
+	else
+		return false;
+	return true;
+}
+
+/* Returns false to leave. */
+static bool obey(struct screen *screen, int key)
+{
+	if (key == '\t')
+		screen->focus = screen->focus->of_backends ? &screen->services : &screen->backends;
 	else if (key == 's')
 		screen->by_name = !screen->by_name;
 	else if (key == ('L' & 0x1f))
@@ -117,14 +126,14 @@ static bool obey(struct screen *screen, int key)
 	return key != 'q' && key != 'Q';
 }
 
-/* Until the next sample is due, or keys have come. All that wait are obeyed, so a key held down is not a request each.
- */
+/* Until the next sample is due, or keys have come. Moves are taken together, so a key held down is not a request each;
+ * the other keys change what a move means. */
 static bool await_keys(struct screen *screen)
 {
 	timeout((int)MAX(0, MIN(screen->balancer.due, screen->service.due) - steady_time()));
 	for (int key; (key = getch()) != ERR; timeout(0))
-		if (!obey(screen, key))
-			return false;
+		if (!move_cursor(screen->focus, key))
+			return obey(screen, key);
 	/* A terminal that has gone without a signal would make getch() return at once, for ever. */
 	return poll(&(struct pollfd){STDIN_FILENO}, 1, 0) <= 0;
 }

@@ -131,6 +131,8 @@ static void add_state(struct page *page, const struct reading *reading)
 	page_count(page, "version=\"" HALBACH_VERSION "\"", 1);
 	page_single(page, "ready", "Whether ports, tables and next hops are ready.", !why_not_ready(reading->sight));
 	page_single(page, "serving", "0 after 'halbach serve off'.", orders->serve);
+	page_single(page, "announced_prefixes", "Addresses and prefixes that node.announce has made known.",
+		    (double)announcer_count(reading->control->announcer));
 	page_single(page, "confirm_pending", "Whether a change will be undone unless it is confirmed.",
 		    orders->confirm_by != 0);
 	/* As a value, since a label would make a new series with each swap; and so cut to what a double holds. */

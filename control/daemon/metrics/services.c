@@ -17,12 +17,13 @@ struct metric {
 	const char *help;
 	void (*add)(struct page *page, const struct subject *subject);
 	bool needs_report;
+	bool (*applies)(const struct service *service); /* NULL if always */
 };
 
-#define SAMPLE(function, value)                                                \
-	static void function(struct page *page, const struct subject *subject) \
-	{                                                                      \
-		page_count(page, subject->labels, value);                      \
+#define SAMPLE(function, value)                                                                          \
+	static void function(struct page *page, const struct subject *subject)                           \
+	{                                                                                                \
+		_Generic(value, double : page_real, default : page_count)(page, subject->labels, value); \
 	}
 
 static const struct circumstances *circumstances_of(const struct subject *backend)
@@ -53,6 +54,33 @@ static uint32_t count_up(const struct subject *subject)
 	return up;
 }
 
+static uint32_t count_hot_slots(const struct subject *subject)
+{
+	const struct report *report = subject->reading->report;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < report->hot_slot_count; i++)
+		count += report->hot_slots[i].backend - subject->service->first_backend <
+			 subject->service->backend_count;
+	return count;
+}
+
+static bool has_max_load(const struct service *service)
+{
+	return service->load.max_load;
+}
+
+static bool has_hot_split(const struct service *service)
+{
+	return service->load.hot_above;
+}
+
+static bool diverts(const struct service *service)
+{
+	return load_is_watched(&service->load);
+}
+
+SAMPLE(add_hot_slots, count_hot_slots(subject))
 SAMPLE(add_forwarding, service_forwards(subject->service, subject->reading->view->situation.standings))
 SAMPLE(add_backend_count, subject->service->backend_count)
 SAMPLE(add_up_count, count_up(subject))
@@ -69,6 +97,7 @@ static const struct metric service_metrics[] = {
 	{"service_all_down", "Whether its backends are all down, so that its all_down setting applies.", add_all_down},
 	{"service_packets_total", "Packets forwarded.", add_service_packets, true},
 	{"service_bytes_total", "Bytes of those IP packets, unwrapped.", add_service_bytes, true},
+	{"service_hot_slots", "Slots that hot_split is spreading.", add_hot_slots, true, has_hot_split},
 	{"service_flows", "Flows tracked.", add_service_flows, true},
 	{0},
 };
@@ -85,16 +114,11 @@ static struct factors factors(const struct subject *backend)
 	return factors_of(backend->service, circumstances_of(backend), backend->reading->view->taken_at);
 }
 
-#define FACTOR(function, member)                                                           \
-	static void function(struct page *page, const struct subject *subject)             \
-	{                                                                                  \
-		if (service_is_watched(subject->service))                                  \
-			page_real(page, subject->labels, factors(subject).member / 100.0); \
-	}
-
-FACTOR(add_health_factor, health)
-FACTOR(add_load_factor, load)
-FACTOR(add_slow_start_factor, slow_start)
+SAMPLE(add_health_factor, factors(subject).health / 100.0)
+SAMPLE(add_load_factor, factors(subject).load / 100.0)
+SAMPLE(add_slow_start_factor, factors(subject).slow_start / 100.0)
+SAMPLE(add_overloaded, counts_of(subject)->load.overloaded)
+SAMPLE(add_diverted, counts_of(subject)->load.diverted)
 SAMPLE(add_healthy, circumstances_of(subject)->health == HEALTH_UP)
 SAMPLE(add_weight, circumstances_of(subject)->weight)
 SAMPLE(add_effective_weight, subject->reading->view->situation.standings[subject->place].weight)
@@ -107,12 +131,16 @@ static const struct metric backend_metrics[] = {
 	{"backend_healthy", "Whether it can be reached and passes its checks, whatever the operator says.",
 	 add_healthy},
 	{"backend_weight", "The configured weight, or the operator's.", add_weight},
-	{"backend_health_factor", "What its probes leave of its weight.", add_health_factor},
-	{"backend_load_factor", "What its agent makes of its weight.", add_load_factor},
-	{"backend_slow_start_factor", "What its slow start leaves of its weight.", add_slow_start_factor},
+	{"backend_health_factor", "What its probes leave of its weight.", add_health_factor, false, service_is_watched},
+	{"backend_load_factor", "What its agent makes of its weight.", add_load_factor, false, service_is_watched},
+	{"backend_slow_start_factor", "What its slow start leaves of its weight.", add_slow_start_factor, false,
+	 service_is_watched},
 	{"backend_effective_weight", "The weight by which it gets new flows.", add_effective_weight},
 	{"backend_packets_total", "Packets forwarded.", add_packets, true},
 	{"backend_bytes_total", "Bytes of those IP packets, unwrapped.", add_bytes, true},
+	{"backend_overloaded", "Whether it is at the bound of max_load.", add_overloaded, true, has_max_load},
+	{"backend_diverted_flows_total", "New flows that fell in its slots and went to another.", add_diverted, true,
+	 diverts},
 	{"backend_flows", "Flows tracked.", add_flows, true},
 	{0},
 };
@@ -125,7 +153,8 @@ static void add_each(struct page *page, const struct metric *metrics, struct sub
 			continue;
 		page_family(page, metric->name, metric->help);
 		for (uint32_t i = 0; i < count; i++)
-			metric->add(page, &subjects[i]);
+			if (!metric->applies || metric->applies(subjects[i].service))
+				metric->add(page, &subjects[i]);
 	}
 	for (uint32_t i = 0; i < count; i++)
 		free(subjects[i].labels);
