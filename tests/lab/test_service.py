@@ -136,7 +136,8 @@ def test_the_shells_complete_the_names_of_a_running_balancer_as_text(make_lab, t
     balancer.configuration["services"][f"'{odd.replace(chr(39), 2 * chr(39))}'"] = {"listen": "tcp://203.0.113.99:80"}
     balancer.start(ports=["net_ring0"], source="192.0.2.1", gateway_mac="02:00:00:00:00:01")
     for shell in SHELLS:
-        lines = ["halbach table we", "halbach status od", "halbach backend drain web ba", "halbach backend reset --all ba"]
+        lines = ["halbach table we", "halbach status od", "halbach backend drain web ba",
+                 "halbach backend reset --all ba"]
         words = complete(shell, lines, tmp_path, balancer.host.environment)
         assert [line[-1] for line in words] == ["web", odd, "backend-1", "backend-1"], shell
     assert not (tmp_path / "evaluated").exists()
