@@ -166,16 +166,12 @@ static void place_entries(struct listen_index *index, const struct listen_entry 
 
 static void list_lengths(struct listen_index *index, enum family family, const bool *in_use)
 {
-	struct address ones = {.family = family};
-
-	memset(ones.bytes, 0xff, address_size(family));
 	for (int bits = 8 * address_size(family); bits >= 0; bits--) {
-		const struct address mask = address_prefix(ones, bits);
 		const uint32_t place = index->families[family].count;
 
 		if (!in_use[bits])
 			continue;
-		index->families[family].lengths[place].mask = address_words(family, mask.bytes);
+		index->families[family].lengths[place].mask = prefix_mask(family, bits);
 		index->families[family].lengths[place].bits = bits;
 		index->families[family].count++;
 	}

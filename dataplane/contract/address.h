@@ -78,6 +78,15 @@ static inline struct address address_prefix(struct address address, unsigned len
 	return address;
 }
 
+static inline struct address_words prefix_mask(enum family family, unsigned length)
+{
+	struct address ones = {.family = family};
+
+	memset(ones.bytes, 0xff, address_size(family));
+	ones = address_prefix(ones, length);
+	return address_words(family, ones.bytes);
+}
+
 static inline bool address_parse(const char *text, struct address *address)
 {
 	*address = (struct address){.family = strchr(text, ':') ? IPV6 : IPV4};

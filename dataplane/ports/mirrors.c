@@ -16,15 +16,6 @@ static bool check_request(const struct mirror_request *request, struct failure *
 	return true;
 }
 
-static struct address_words prefix_mask(unsigned length)
-{
-	struct address ones;
-
-	memset(&ones, 0xff, sizeof(ones));
-	ones = address_prefix(ones, length);
-	return address_words(IPV6, ones.bytes);
-}
-
 static void mirror_free(struct mirror *mirror)
 {
 	parcel_close(&mirror->window);
@@ -50,8 +41,8 @@ static struct mirror *mirror_create(const struct mirror_request *request, unsign
 	/* Touched here, so that no worker meets a page fault. */
 	memset(sightings, 0, worker_count * share);
 	*mirror = (struct mirror){*request, .most_bytes = most_bytes, .stride = stride, .sightings = sightings};
-	mirror->client = address_words(IPV6, request->client.bytes);
-	mirror->mask = prefix_mask(request->client_length);
+	mirror->client = address_words(request->client.family, request->client.bytes);
+	mirror->mask = prefix_mask(request->client.family, request->client_length);
 	for (unsigned i = 0; i < worker_count; i++)
 		mirror->lookouts[i].sightings = sightings + i * share;
 	if (!parcel_create(&mirror->window, mirror_window_size(worker_count), failure)) {

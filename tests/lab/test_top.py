@@ -76,7 +76,7 @@ def test_the_screen_follows_keys_sizes_and_the_balancer(daemon, cleanup):
     terminal = cleanup(contextlib.closing(Terminal(daemon)))
     terminal.shows(r"^Halbach +ready", r"^Drops/s .* no_service \d", r"^Worker 0 [#.]{10} +\d+%",
                    r"^web +3/4 .* 66\.\d% #{16}$", r"^日本語 %s%n long\w+~ +1/1 .* 33\.\d% #{8}\.{8}$",
-                   r"^BACKENDS OF web", r"^a +up .* 33\.3% +\d+\.\d% #", r"^unreachable +down .* 0\.0% \.+ \w")
+                   r"^BACKENDS OF web", r"^a +up .* 33\.3% +\d+\.\d% #", r"^unreachable +down .* 0\.0% no IPv6 source")
     terminal.tmux("send-keys", "End")
     terminal.shows(r"^BACKENDS OF idle-998", "service 1000 of 1000")
     terminal.tmux("send-keys", "s", "Home", "Down", "Tab")
@@ -95,7 +95,9 @@ def test_the_screen_follows_keys_sizes_and_the_balancer(daemon, cleanup):
     terminal.shows(rf"^Hot: web slot \d+ of [abc], .* client {CLIENT}")
     page = Scrape(daemon.host)
     assert page.by("service", "service_hot_slots") == {"web": 1}
-    assert set(page.by("backend", "backend_overloaded")) == {"a", "b", "c", "unreachable"}
-    assert sum(page.by("backend", "backend_diverted_flows_total").values()) > 0
+    backends = daemon.backends()
+    assert any(backend["overloaded"] for backend in backends.values())
+    for name, field in ("overloaded", "overloaded"), ("diverted_flows_total", "diverted_flows"):
+        assert page.by("backend", f"backend_{name}") == {name: backend[field] for name, backend in backends.items()}
     terminal.tmux("send-keys", "q")
     terminal.shows("^exit 0")

@@ -15,15 +15,20 @@ enum { LEAST_NAME = 10, LEAST_BAR = 5, LONGEST_BAR = 30 };
 enum column { STATE, PACKETS, BITS, FLOWS, DUE, SHARE, COLUMN_COUNT };
 
 static const struct {
-	const char *headings[2]; /* for services, and for backends */
+	const char *headings[2]; /* for services, and for backends; NULL where there is no such column */
 	int width, rank;
 } columns[COLUMN_COUNT] = {
-	{{"UP", "STATE"}, 8, 0},    {{"PKT/S", "PKT/S"}, 5, 1}, {{"BIT/S", "BIT/S"}, 5, 5},
-	{{"FLOWS", "FLOWS"}, 5, 4}, {{"", "DUE"}, 6, 3},	{{"SHARE", "SHARE"}, 6, 2},
+	[STATE] = {{"UP", "STATE"}, 8, 0},
+	[PACKETS] = {{"PKT/S", "PKT/S"}, 5, 1},
+	[BITS] = {{"BIT/S", "BIT/S"}, 5, 5},
+	[FLOWS] = {{"FLOWS", "FLOWS"}, 5, 4},
+	[DUE] = {{NULL, "DUE"}, 6, 3},
+	[SHARE] = {{"SHARE", "SHARE"}, 6, 2},
 };
 
 struct layout {
-	int name_width, last_rank, bar_width;
+	int name_width, bar_width;
+	bool shows[COLUMN_COUNT];
 	double packets, most_packets, weight;
 };
 
@@ -79,8 +84,7 @@ void pane_free(struct pane *pane)
 /* Names get up to a third of the screen, and the columns and the bar what is left, by rank. */
 static struct layout lay_out(const struct pane *pane, const char *title)
 {
-	struct layout layout = {(int)strlen(title), COLUMN_COUNT - 1};
-	int room = COLS;
+	struct layout layout = {(int)strlen(title)};
 
 	for (const struct row *row = pane->rows; row < pane->rows + pane->count; row++) {
 		layout.name_width = MAX(layout.name_width, (int)strlen(row->name));
@@ -89,17 +93,19 @@ static struct layout lay_out(const struct pane *pane, const char *title)
 		layout.weight += real_field(row->item, "effective_weight");
 	}
 	layout.name_width = MIN(MAX(layout.name_width, COLS / 4), MAX(LEAST_NAME, COLS / 3));
-	for (int rank = 0; rank < COLUMN_COUNT; rank++)
-		for (enum column column = 0; column < COLUMN_COUNT; column++)
-			if (columns[column].rank == rank && rank <= layout.last_rank) {
-				const int spare = rank > columns[SHARE].rank ? 1 + LEAST_BAR : 0;
 
-				if (layout.name_width + 1 + columns[column].width + spare > room)
-					layout.last_rank = rank - 1;
-				else
-					room -= 1 + columns[column].width;
-			}
-	room -= layout.name_width + 1;
+	int room = COLS - layout.name_width - 1;
+
+	for (int rank = 0; rank < COLUMN_COUNT; rank++) {
+		enum column column = 0;
+
+		while (columns[column].rank != rank)
+			column++;
+		if (columns[column].width + (rank > columns[SHARE].rank ? 1 + LEAST_BAR : 0) > room)
+			break;
+		layout.shows[column] = columns[column].headings[pane->of_backends];
+		room -= layout.shows[column] ? 1 + columns[column].width : 0;
+	}
 	layout.bar_width = room < LEAST_BAR ? 0 : MIN(room, MIN(LONGEST_BAR, MAX(COLS / 6, 2 * LEAST_BAR)));
 	return layout;
 }
@@ -131,7 +137,7 @@ static struct short_text cell(const struct pane *pane, const struct layout *layo
 		text = scaled(real_field(item, "flows"));
 	else if (column == SHARE)
 		text = percent(packet_rate(item), layout->packets);
-	else if (pane->of_backends)
+	else
 		text = percent(real_field(item, "effective_weight"), layout->weight);
 	return text;
 }
@@ -168,7 +174,7 @@ static void draw_row(const struct pane *pane, const struct layout *layout, int r
 	int left = layout->name_width + 1;
 
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
-		if (columns[column].rank > layout->last_rank)
+		if (!layout->shows[column])
 			continue;
 
 		const struct short_text value = item ? cell(pane, layout, item, column) : (struct short_text){""};
@@ -183,11 +189,15 @@ static void draw_row(const struct pane *pane, const struct layout *layout, int r
 	}
 	if (!item)
 		return;
-	draw_text(row, left, COLS, INK_PLAIN,
-		  bar_text(layout->most_packets > 0 ? packet_rate(item) / layout->most_packets : 0, layout->bar_width)
-			  .text);
+
+	const char *words = remark(pane, item);
+	const double fill = layout->most_packets > 0 ? packet_rate(item) / layout->most_packets : 0;
+
+	/* Where only one fits, a remark matters more than the bar. */
+	if (!*words || left + layout->bar_width + (int)strlen(words) < COLS)
+		left += draw_text(row, left, COLS, INK_PLAIN, bar_text(fill, layout->bar_width).text) + 1;
 	if (layout->bar_width)
-		draw_text(row, left + layout->bar_width + 1, COLS, INK_WARNING, remark(pane, item));
+		draw_text(row, left, COLS, INK_WARNING, words);
 }
 
 void pane_draw(struct pane *pane, const char *title, int top, int height, bool has_focus)
