@@ -61,6 +61,9 @@ static void print_choice(FILE *stream, const struct trace *trace, const struct c
 	fprintf(stream, " %s: %s", backend->name, choice_meaning(trace->choice));
 	if (zone)
 		fprintf(stream, "; %s zone %s", is_in_zone(backend, zone) ? "in" : "spilled from", zone);
+	for (unsigned i = 0; i < trace->hop_count; i++)
+		fprintf(stream, "%s %s", i ? "," : "; hops",
+			service->backends[trace->hops[i] - service->first_backend].name);
 	fputc('\n', stream);
 }
 

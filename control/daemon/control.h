@@ -9,6 +9,7 @@
 #pragma once
 
 #include "control/daemon/builder.h"
+#include "control/daemon/chronicle.h"
 #include "control/daemon/config_file.h"
 
 #include <pthread.h>
@@ -34,6 +35,7 @@ struct control {
 	int64_t calm_at; /* before which health takes no further view */
 	struct next_hops *next_hops;
 	struct announcer *announcer;
+	struct chronicle chronicle;
 	int64_t followed_at;  /* when next_hops was last given a configuration */
 	uint64_t last_digest; /* of the situation under the last control plane */
 	bool same_reach;      /* as in the newest view */

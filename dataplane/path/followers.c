@@ -2,6 +2,7 @@
  * which follow their first. It runs once the others have their backends, and takes these in their order. */
 #include "dataplane/path/classify.h"
 #include "dataplane/path/entries.h"
+#include "dataplane/path/hops.h"
 #include "dataplane/path/optional.h"
 
 static void settle(struct worker *worker, const struct snapshot *snapshot, struct packet *packet, struct fate fate)
@@ -25,14 +26,18 @@ static void settle_later_fragment(struct worker *worker, const struct snapshot *
 static void follow_quote(struct worker *worker, const struct snapshot *snapshot, struct packet *packet,
 			 const struct follower *follower)
 {
+	const struct snapshot_service *service = &snapshot->services[packet->match.service];
+	const uint16_t *slots = snapshot_slots(snapshot, packet->match.service, follower->label);
 	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
 	struct entry entry;
 	uint16_t number = packet->match.timeout ? entries_find(worker->flows, &inquiry, &entry) : NO_NUMBER;
 
+	if ((number == NO_NUMBER || state_is_guess(entry_state(entry))) && needs_hops(packet, snapshot))
+		note_guess(&worker->burst, packet)->error = follower;
 	if (number == NO_NUMBER && packet->match.timeout)
 		number = entries_find_elsewhere(worker, &inquiry);
 	if (number == NO_NUMBER)
-		number = follower->owner;
+		number = service->numbers[slots[slot_of_hash(follower->hash, service->table_size)]];
 	packet->notes.choice = CHOICE_QUOTED;
 	settle(worker, snapshot, packet,
 	       (struct fate){number, number == NO_NUMBER ? VERDICT_NO_BACKEND : VERDICT_FORWARDED});
