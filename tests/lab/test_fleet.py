@@ -18,6 +18,7 @@ from halbach_lab.hosts import run, wait_for
 from halbach_lab.lab import open_lab
 from halbach_lab.network import Layout
 from live import Balancer, echo
+from scraping import METRICS, Scrape
 
 
 class Fleet:
@@ -28,7 +29,7 @@ class Fleet:
         self.web = self.first.web
         for member in self.members:
             del member.configuration["services"]
-            member.start(flows=10_000)
+            member.start(flows=10_000, metrics=METRICS)
 
     def file(self, weight=100, top=None, **services):
         """With this weight on backend-1."""
@@ -168,6 +169,10 @@ def test_a_balancer_that_cannot_take_a_revision_keeps_its_own_and_says_why(fleet
     error = fleet.first.json("fleet", "apply", fleet.file(9, clash=clash), status=1)["error"]
     assert "balancer-3" in error and "own addresses" in error
     assert fleet.seen() == [9, 9, 100]
+    for member, refused in zip(fleet.members, (0, 0, 1)):
+        page = Scrape(member.host)
+        assert [page.value(f"etcd_{name}") for name in ("connected", "revision_refused", "revision")] == [
+            1, refused, member.status()["fleet"]["revision"]]
     assert "own addresses" in fleet.first.run("fleet", "status", status=1) and fleet.third.status()["ready"]
     fleet.third.run("fleet", "rollback")
     assert fleet.seen() == [100] * 3

@@ -111,8 +111,15 @@ def test_promtool_accepts_the_queries_of_the_dashboard(promtool, tmp_path):
     assert f"{len(queries)} rules found" in run(promtool, "check", "rules", tmp_path / "rules").stdout
 
 
-def test_the_examples_name_only_metrics_that_exist_and_the_manual_names_all(balancer):
-    page = Scrape(balancer.host)
+def test_the_examples_name_only_metrics_that_exist_and_the_manual_names_all(balancer, daemon):
+    """Some are there only with etcd, which this daemon lacks on its own loopback."""
+    daemon.node["etcd"] = {"endpoints": ["http://127.0.0.1:2379"]}
+    del daemon.configuration["services"]
+    daemon.host.start("halbach", "run", "-c", daemon.write()).wait_until(
+        lambda: daemon.status().get("fleet", {}).get("connected") is False, "it to miss etcd")
+    page, member = Scrape(balancer.host), Scrape(daemon.host)
+    assert (member.value("etcd_connected"), member.value("etcd_revision")) == (0, 0)
+    page.families |= member.families
     for example in RULES, DASHBOARD:
         named = set(re.findall(r"\bhalbach_\w+", example.read_text()))
         assert len(named) > 10 and named <= page.families

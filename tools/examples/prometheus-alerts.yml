@@ -74,3 +74,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The balancers send new flows to different backends. Compare their 'halbach backends'."
+      - alert: HalbachOutOfStep
+        expr: halbach_etcd_connected == 0 or halbach_etcd_revision_refused == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not follow the fleet's services in etcd. 'halbach status' says why."

@@ -2,6 +2,7 @@
 #include "control/config/notation.h"
 #include "control/daemon/announcer.h"
 #include "control/daemon/metrics/page.h"
+#include "control/fleet/fleet.h"
 #include "control/snapshot/answers.h"
 
 /* A family with a sample for each of an array of structs. */
@@ -123,6 +124,15 @@ static void add_probes(struct page *page, const struct monitor *monitor)
 	page_count(page, "outcome=\"local\"", counts.outcomes[OUTCOME_LOCAL]);
 }
 
+static void add_fleet(struct page *page, struct fleet *fleet, const struct orders *orders)
+{
+	page_single(page, "etcd_revision", "The revision of the fleet's services that runs here.", (double)orders->fleet.revision);
+	pthread_mutex_lock(&fleet->lock);
+	page_single(page, "etcd_connected", "Whether the last reading of etcd succeeded.", !*fleet->trouble.text);
+	page_single(page, "etcd_revision_refused", "Whether the newest revision cannot run here.", *fleet->refusal.text != 0);
+	pthread_mutex_unlock(&fleet->lock);
+}
+
 static void add_state(struct page *page, const struct reading *reading)
 {
 	const struct orders *orders = control_orders(reading->control);
@@ -139,6 +149,8 @@ static void add_state(struct page *page, const struct reading *reading)
 	page_single(page, "fingerprint", "The first 12 hexadecimal digits of the fingerprint in 'halbach status'.",
 		    (double)(situation_fingerprint(&reading->view->situation) >> 16));
 	page_single(page, "dataplane_up", "Whether the data plane answers.", reading->sight->connected);
+	if (reading->control->fleet)
+		add_fleet(page, reading->control->fleet, orders);
 	orders_release(orders);
 }
 
