@@ -4,6 +4,7 @@
 #include "control/memory.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
@@ -154,10 +155,22 @@ static void on_connected(evutil_socket_t socket, short events, void *context)
 	probe->type->begin(probe);
 }
 
-void probe_start(struct probe *probe, struct event_base *loop, struct relay *relay)
+static bool prepare_stream(const struct probe *probe)
 {
 	/* A reset leaves no TIME_WAIT behind at either end, and so uses up no ports. */
 	static const struct linger by_reset = {true, 0};
+	const struct check *check = probe->check;
+	/* The handshake's last ACK then waits for the request or the reset. That saves a packet, and a server that is only
+	 * connected to is never woken. One that speaks first needs the ACK at once. */
+	const bool lazy = probe->type == &http_probe ||
+			  (probe->type == &tcp_probe && (check->send.count || !check->expect.count));
+
+	return !setsockopt(probe->run->socket, SOL_SOCKET, SO_LINGER, &by_reset, sizeof(by_reset)) &&
+	       (!lazy || socket_set(probe->run->socket, IPPROTO_TCP, TCP_QUICKACK, false));
+}
+
+void probe_start(struct probe *probe, struct event_base *loop, struct relay *relay)
+{
 	const struct probe_path *path = &probe->path;
 	const struct endpoint endpoint = endpoint_of(&path->destination, probe->port);
 	const int type = probe->type->socket_type;
@@ -167,7 +180,7 @@ void probe_start(struct probe *probe, struct event_base *loop, struct relay *rel
 	run->losses = path->tunnelled ? relay->replies.losses : 0;
 	run->socket = path->tunnelled ? relay_socket(relay, path, type, &run->source_port)
 				      : socket_open(path->destination.family, type);
-	if (run->socket < 0 || setsockopt(run->socket, SOL_SOCKET, SO_LINGER, &by_reset, sizeof(by_reset)) < 0)
+	if (run->socket < 0 || (type == SOCK_STREAM && !prepare_stream(probe)))
 		probe_finish(probe, OUTCOME_LOCAL, "%m");
 	else if (connect(run->socket, &endpoint.any, endpoint.size) < 0 && errno != EINPROGRESS)
 		finish_by_error(probe, errno);
