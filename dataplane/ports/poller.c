@@ -66,7 +66,8 @@ static bool poll_queue(struct poller *poller, unsigned port, struct queue queue)
 		rte_prefetch0(rte_pktmbuf_mtod(burst->mbufs[i], void *));
 	}
 	for (unsigned i = 0; fabric->ports[port].setup->unfinished_checksums && i < burst->count; i++)
-		finish_checksum(burst->mbufs[i]);
+		if (finish_checksum(burst->mbufs[i]))
+			__atomic_store_n(&poller->finished_checksums[port], true, __ATOMIC_RELAXED);
 	if (fabric->spreads_in_software)
 		spread(poller);
 	forward(poller);

@@ -22,7 +22,7 @@ struct source_port {
 
 struct source_ports {
 	STAILQ_HEAD(port_queue, source_port) free[FAMILY_COUNT][2]; /* for datagrams, and for streams */
-	uint32_t tried;					       /* how many ports from the top */
+	uint32_t tried;						    /* how many ports from the top */
 	struct source_port *by_depth[MAX_SOURCE_PORTS];
 };
 
