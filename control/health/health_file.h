@@ -33,8 +33,8 @@ struct health_file {
 /* Empty if there is no such file, or it is of another release. */
 struct health_file health_file_recall(const char *path);
 
-/* One with a entry for each key, as the last has it. The keys are in order, and none comes twice. It takes the place of
- * the last one's file only at health_file_commit(). */
+/* One with an entry for each key, as the last has it. The keys are in order, and none comes twice. It takes the place
+ * of the last one's file only at health_file_commit(). */
 struct health_file health_file_draft(const char *path, const uint64_t *keys, size_t count,
 				     const struct health_file *last);
 void health_file_commit(const char *path);

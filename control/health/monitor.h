@@ -18,8 +18,7 @@ static inline bool service_is_watched(const struct service *service)
 	return service->check.given || service->agent.port || service->slow_start;
 }
 
-/* changed is called whenever a finding may be another. path is that of the health file, and must outlive the monitor.
- */
+/* changed is called whenever a finding may be another. The health file's path must outlive the monitor. */
 struct monitor *monitor_create(struct event_base *loop, const char *path, void (*changed)(void *context),
 			       void *context);
 

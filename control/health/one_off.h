@@ -1,6 +1,6 @@
 /* Probes that are sent once, through a tunnel, and count for nothing in a backend's health. They ask only whether the
- * backend unwraps packets and has the service address, so a refusal is as good as a pass. For the event loop's thread.
- */
+ * backend unwraps packets and has the service address, so a refusal is as good as a pass.
+ * For the event loop's thread. */
 #pragma once
 
 #include "control/health/monitor.h"

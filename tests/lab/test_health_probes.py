@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import socket
 import ssl
 import threading
@@ -11,6 +10,7 @@ import time
 import pytest
 from scapy.layers.dns import DNS, DNSRR
 
+from daemon_rig import Daemon
 from halbach_lab.hosts import run, wait_for
 from halbach_lab.server import ECHO_PORT
 from health_rig import NAMES, PORT, QUICK, A, B, C, D, Probed, http, saying
@@ -206,17 +206,32 @@ def test_a_thousand_targets_fail_no_probe_while_the_data_plane_is_busy(balancer)
 
 
 def test_running_out_of_descriptors_is_counted_and_blamed_on_no_backend(balancer):
-    balancer.serve()
-    balancer.apply(check={**QUICK, "fall": 1})
-    control = balancer.status()["pids"]["control"]
-    limits = resource.prlimit(control, resource.RLIMIT_NOFILE)
-    resource.prlimit(control, resource.RLIMIT_NOFILE, (3, limits[1]))
-    try:
-        wait_for(lambda: balancer.logged("count against no backend"), "a probe to lack a descriptor")
-    finally:
-        resource.prlimit(control, resource.RLIMIT_NOFILE, limits)
-    assert balancer.status()["probes"]["local"] and not balancer.logged("is down")
-    assert balancer.field("last_failure") == [None] * 4
+    balancer.cleanup.callback(balancer.restart)
+    balancer.stop()
+    balancer.start("prlimit", "--nofile=200").log_start = 0
+    servers = balancer.serve()
+    many_services(balancer, 30, type="http", port=PORT, fall=1, interval="200ms")
+    balancer.apply()
+    wait_for(lambda: balancer.status()["backends"]["up"] == 124, "the first probes")
+    released = threading.Event()
+    for server in servers.values():
+        server.handle = lambda connection: released.wait() and http()(connection)
+    balancer.wait_for_probes(200, "local")
+    released.set()
+    balancer.wait_for_probes(200)
+    assert balancer.logged("count against no backend") and not balancer.logged("is down")
+    assert balancer.status()["probes"]["failed"] == 0
+
+
+def test_a_balancer_that_cannot_probe_says_why_and_still_forwards(root):
+    with Daemon.alone() as daemon:
+        daemon.web["check"] = {}
+        daemon.start()
+        assert "no address of the service's family" in daemon.backends()["a"]["reason"]
+        daemon.stop()
+        daemon.start("setpriv", "--bounding-set=-sys_admin")
+        assert "CAP_SYS_ADMIN" in daemon.backends()["a"]["reason"]
+        assert daemon.json("status", "web")["all_down"] == "use_all"
 
 
 def test_a_balancer_is_ready_only_after_its_first_probes_and_its_own_outage_fails_none(root):
@@ -225,7 +240,7 @@ def test_a_balancer_is_ready_only_after_its_first_probes_and_its_own_outage_fail
         released = threading.Event()
         servers = balancer.serve(lambda connection: released.wait() and http()(connection))
         servers[A].close()
-        balancer.web["check"] = {**QUICK, "type": "http", "fall": 1, "timeout": "3s"}
+        balancer.web["check"] = {**QUICK, "type": "http", "fall": 1}
         balancer.stop()
         balancer.process = balancer.host.start("halbach", "run", "-c", balancer.write(balancer.file))
         wait_for(lambda: balancer.status().get("probes", {}).get("failed"), "a first probe")
@@ -235,6 +250,13 @@ def test_a_balancer_is_ready_only_after_its_first_probes_and_its_own_outage_fail
         assert balancer.field("effective_weight") == [0, 100, 100, 100]
         assert A not in {echo_once(balancer.lab) for _ in range(20)}
 
+        held = []
+        servers[B].handle = lambda connection: held.append(connection.dup())
+        wait_for(lambda: len(held) == 2, "a probe of each family")
+        servers[B].handle = http()
         balancer.crash("dataplane")
+        for connection in held:
+            connection.close()
+        wait_for(lambda: balancer.status()["probes"]["local"] >= 2, "those probes to end")
         balancer.wait_for_probes(30)
         assert balancer.field("last_failure")[1:] == [None] * 3

@@ -1,19 +1,23 @@
 /* Has libcurl get a page, by HTTP or HTTPS, over the probe's own connection. */
+#include "control/daemon/clock.h"
 #include "control/health/probes/probe.h"
 #include "control/memory.h"
-
-#include "control/daemon/clock.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>
 
 enum { MAX_HEADER_BYTES = 65536 };
 
-/* One for all probes, so that they share the trusted certificates, which are slow to load. */
-static CURLM *multi;
-static struct event *timer;
+/* Trusted certificates are slow to load, and a multi handle keeps one set of them. So there is one for each ca_file. */
+struct client {
+	char *ca_file; /* empty for the system's */
+	CURLM *multi;
+	struct event *timer;
+	struct client *next;
+};
 
 struct transfer {
+	struct client *client;
 	CURL *easy;
 	struct curl_slist *destination;
 	size_t header_size;
@@ -55,17 +59,26 @@ static void conclude(struct probe *probe, CURLcode code)
 		probe_judge(probe, run->heard, run->heard_size, true);
 }
 
-/* With no socket, it is libcurl's timer. */
-static void on_event(evutil_socket_t socket, short events, void *context)
+static void drive(CURLM *multi, curl_socket_t socket, int ready)
 {
-	const int ready = (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0);
 	int count;
 
-	(void)context;
-	curl_multi_socket_action(multi, socket < 0 ? CURL_SOCKET_TIMEOUT : socket, ready, &count);
+	curl_multi_socket_action(multi, socket, ready, &count);
 	for (const CURLMsg *message; (message = curl_multi_info_read(multi, &count));)
 		if (message->msg == CURLMSG_DONE)
 			conclude(probe_of(message->easy_handle), message->data.result);
+}
+
+static void on_socket(evutil_socket_t socket, short events, void *probe)
+{
+	drive(((struct probe *)probe)->run->transfer->client->multi, socket,
+	      (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
+}
+
+static void on_timer(evutil_socket_t none, short events, void *multi)
+{
+	(void)none, (void)events;
+	drive(multi, CURL_SOCKET_TIMEOUT, 0);
 }
 
 static int watch_socket(CURL *easy, curl_socket_t socket, int what, void *unused, void *unassigned)
@@ -75,16 +88,36 @@ static int watch_socket(CURL *easy, curl_socket_t socket, int what, void *unused
 	(void)socket, (void)unused, (void)unassigned;
 	if (probe)
 		probe_watch(probe, (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0),
-			    on_event);
+			    on_socket);
 	return 0;
 }
 
-static int set_timer(CURLM *unused, long delay, void *context)
+static int set_timer(CURLM *unused, long delay, void *timer)
 {
 	const struct timeval time = as_timeval(delay);
 
-	(void)unused, (void)context;
+	(void)unused;
 	return delay < 0 ? evtimer_del(timer) : evtimer_add(timer, &time);
+}
+
+/* It lasts as long as the process. */
+static struct client *client_for(const char *ca_file, struct event_base *loop)
+{
+	static struct client *clients;
+	struct client *client = clients;
+
+	while (client && strcmp(client->ca_file, ca_file) != 0)
+		client = client->next;
+	if (client)
+		return client;
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+	client = allocate(1, sizeof(*client));
+	*client = (struct client){copy_text(ca_file), curl_multi_init(), .next = clients};
+	client->timer = evtimer_new(loop, on_timer, client->multi);
+	curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+	curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+	curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client->timer);
+	return clients = client;
 }
 
 static curl_socket_t lend_socket(void *probe, curlsocktype purpose, struct curl_sockaddr *address)
@@ -173,16 +206,12 @@ static void begin(struct probe *probe)
 {
 	struct transfer *transfer = probe->run->transfer = allocate(1, sizeof(*transfer));
 
-	if (!multi && !curl_global_init(CURL_GLOBAL_DEFAULT) && (multi = curl_multi_init())) {
-		timer = evtimer_new(probe->run->loop, on_event, NULL);
-		curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-		curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
-	}
+	transfer->client = client_for(probe->check->ca_file ? probe->check->ca_file : "", probe->run->loop);
 	probe_watch(probe, 0, NULL);
 	transfer->easy = curl_easy_init();
 	set_request(transfer, probe);
 	set_plumbing(transfer, probe);
-	if (curl_multi_add_handle(multi, transfer->easy) != CURLM_OK)
+	if (curl_multi_add_handle(transfer->client->multi, transfer->easy) != CURLM_OK)
 		probe_finish(probe, OUTCOME_LOCAL, "libcurl cannot start a transfer");
 }
 
@@ -192,7 +221,7 @@ static void end(struct probe *probe)
 
 	if (!transfer)
 		return;
-	curl_multi_remove_handle(multi, transfer->easy);
+	curl_multi_remove_handle(transfer->client->multi, transfer->easy);
 	curl_easy_cleanup(transfer->easy);
 	curl_slist_free_all(transfer->destination);
 	free(transfer);

@@ -160,8 +160,8 @@ static bool prepare_stream(const struct probe *probe)
 	/* A reset leaves no TIME_WAIT behind at either end, and so uses up no ports. */
 	static const struct linger by_reset = {true, 0};
 	const struct check *check = probe->check;
-	/* The handshake's last ACK then waits for the request or the reset. That saves a packet, and a server that is only
-	 * connected to is never woken. One that speaks first needs the ACK at once. */
+	/* The handshake's last ACK then waits for the request or the reset. That saves a packet, and a server that is
+	 * only connected to is never woken. One that speaks first needs the ACK at once. */
 	const bool lazy = probe->type == &http_probe ||
 			  (probe->type == &tcp_probe && (check->send.count || !check->expect.count));
 

@@ -21,7 +21,7 @@ struct source_port {
 };
 
 struct source_ports {
-	STAILQ_HEAD(port_queue, source_port) free[FAMILY_COUNT][2]; /* for datagrams, and for streams */
+	STAILQ_HEAD(port_queue, source_port) free[FAMILY_COUNT][2]; /* held as UDP ports, and as TCP ports */
 	uint32_t tried;						    /* how many ports from the top */
 	struct source_port *by_depth[MAX_SOURCE_PORTS];
 };

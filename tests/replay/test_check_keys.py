@@ -1,0 +1,41 @@
+"""The keys of checks, agents and backups, with nothing running."""
+
+import json
+
+import pytest
+
+from support.configuration import HASH_KEY
+
+
+def with_web(**keys):
+    return {"hash_key": HASH_KEY, "services": {"web": {"listen": "tcp://203.0.113.10:80", **keys}}}
+
+
+@pytest.mark.parametrize("keys, cause", [
+    ({"check": {"type": "htp"}}, "'http'"),
+    ({"check": {"path": "/healthz"}}, "type tcp has no use for it"),
+    ({"check": {"type": "icmp", "port": 80}}, "type icmp has no use for it"),
+    ({"check": {"type": "http", "path": "healthz"}}, "starts with /"),
+    ({"check": {"type": "http", "path": "/\r\nX:y"}}, "starts with /"),
+    ({"check": {"type": "http", "host": "a\r\nX: y"}}, "not a host name"),
+    ({"check": {"type": "dns", "host": "a" * 64}}, "not a host name"),
+    ({"check": {"type": "http", "status": "299-200"}}, "not a code"),
+    ({"check": {"send": "hex:abc"}}, "two hexadecimal digits"),
+    ({"check": {"expect": "x" * 1025}}, "from 1 to 1024"),
+    ({"check": {"interval": "1ms"}}, "from 10ms to 1h"),
+    ({"check": {"via": "direct", "address": "203.0.113.10"}}, "own address"),
+    ({"check": {}, "listen": "tcp://203.0.113.10"}, "has no port"),
+    ({"check": {}, "listen": "tcp://203.0.113.0/24:80"}, "every listen is a prefix"),
+    ({"agent": {"interval": "1s"}}, "port"),
+], ids=lambda value: json.dumps(value)[:60])
+def test_a_mistake_is_named(halbach, keys, cause):
+    assert cause in halbach.run("check", "-c", halbach.write_configuration(with_web(**keys)), status=1).stderr
+
+
+def test_a_file_alone_gives_backups_no_slots_while_there_is_another(halbach):
+    def slots(state):
+        backends = [{"address": "198.51.100.1", "state": state}, {"address": "198.51.100.2", "backup": True}]
+        table = halbach.json("table", "web", "-c", halbach.write_configuration(with_web(check={}, backends=backends)))
+        return [backend["slots"] for backend in table["backends"].values()]
+
+    assert (slots("up"), slots("draining")) == ([65521, 0], [0, 65521])
