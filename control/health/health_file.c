@@ -61,7 +61,7 @@ static void *map_draft(const char *path, size_t size)
 			      : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
 
 	if (bytes == MAP_FAILED) {
-		log_line("cannot write %s: %m; a restart of the control plane will forget the backends' health", draft);
+		log_line("cannot write %s: %m; a restart of the control plane will forget the backends' health", path);
 		unlink(draft);
 		unlink(path);
 		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
