@@ -11,9 +11,10 @@ prefix=$PWD/build/prefix
 declare -rA packages=(
 	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libssl-dev
-		libcurl4-openssl-dev libxxhash-dev libyaml-dev'
+		libcurl4-openssl-dev libncurses-dev libxxhash-dev libyaml-dev'
 	[test]='bash-completion man-db python3-jsonschema systemd zsh
 		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
+		prometheus tmux
 		ngtcp2-client ngtcp2-server python3-cryptography
 		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
 		bird2 etcd-server keepalived'
@@ -21,8 +22,8 @@ declare -rA packages=(
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
 
-# The lab starts these in its namespaces. Debian would also start them on the machine, now and at every boot.
-declare -rA daemons=([bird2]=bird [etcd-server]=etcd [keepalived]=keepalived)
+# The tests run these programs themselves. Debian would also start them on the machine, now and at every boot.
+declare -rA daemons=([bird2]=bird [etcd-server]=etcd [keepalived]=keepalived [prometheus]=prometheus)
 
 step() {
 	printf '\n== %s\n' "$*"
