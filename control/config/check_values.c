@@ -20,16 +20,12 @@ static struct duration_text milliseconds_text(uint32_t milliseconds)
 void read_milliseconds(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const uint64_t millisecond = 1000000;
-	const char *text = expect_text(reader, key, value);
-	struct failure failure;
 	uint64_t nanoseconds;
 
-	if (!text)
+	if (!expect_duration(reader, key, value, &nanoseconds))
 		return;
-	if (!parse_duration(text, &nanoseconds, &failure))
-		blame_notation(reader, key, value, &failure);
-	else if (nanoseconds < key->least * millisecond || nanoseconds > key->most * millisecond)
-		blame(reader, value, "%s: %s is not a duration from %s to %s", key->name, quote(text).text,
+	if (nanoseconds < key->least * millisecond || nanoseconds > key->most * millisecond)
+		blame(reader, value, "%s: %s is not a duration from %s to %s", key->name, quote(value->text).text,
 		      milliseconds_text(key->least).text, milliseconds_text(key->most).text);
 	else
 		*(uint32_t *)key_field(key, owner) = (nanoseconds + millisecond - 1) / millisecond;

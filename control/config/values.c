@@ -119,19 +119,26 @@ void read_optional_number(struct reader *reader, const struct key *key, const st
 	read_number(reader, key, value, owner);
 }
 
+bool expect_duration(struct reader *reader, const struct key *key, const struct value *value, uint64_t *nanoseconds)
+{
+	const char *text = expect_text(reader, key, value);
+	struct failure failure;
+	const bool parsed = text && parse_duration(text, nanoseconds, &failure);
+
+	if (text && !parsed)
+		blame_notation(reader, key, value, &failure);
+	return parsed;
+}
+
 void read_seconds(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	const uint64_t second = 1000000000;
-	const char *text = expect_text(reader, key, value);
-	struct failure failure;
 	uint64_t nanoseconds;
 
-	if (!text)
+	if (!expect_duration(reader, key, value, &nanoseconds))
 		return;
-	if (!parse_duration(text, &nanoseconds, &failure))
-		blame_notation(reader, key, value, &failure);
-	else if (!nanoseconds || nanoseconds > key->most * second)
-		blame(reader, value, "%s: %s is not a duration from 1s to %gh", key->name, quote(text).text,
+	if (!nanoseconds || nanoseconds > key->most * second)
+		blame(reader, value, "%s: %s is not a duration from 1s to %gh", key->name, quote(value->text).text,
 		      (double)key->most / 3600);
 	else
 		store(key, owner, (nanoseconds + second - 1) / second);

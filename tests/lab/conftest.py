@@ -7,6 +7,7 @@ import pytest
 
 from halbach_lab.lab import open_lab
 from halbach_lab.network import Layout
+from health_rig import Probed
 from live import KINDS_OF_PORT, two_cores
 
 
@@ -48,3 +49,16 @@ def port(request):
 @pytest.fixture
 def cores():
     return two_cores() or pytest.skip("two workers need two adjacent cores")
+
+
+@pytest.fixture(scope="module")
+def probed_by_module(root):
+    with Probed.running() as balancer:
+        yield balancer
+
+
+@pytest.fixture
+def probed(probed_by_module):
+    """A running balancer with four backends, which a module's tests share. It has forgotten their health."""
+    with probed_by_module.afresh() as balancer:
+        yield balancer

@@ -15,9 +15,6 @@
 
 #define THIS_NAMESPACE "/proc/thread-self/ns/net"
 
-/* Room for a packet from each probe that there can be, and no more than every kernel allows. */
-enum { QUEUE_LENGTH = INT16_MAX };
-
 /* A thread that stayed behind would follow the wrong routes and neighbours ever after. */
 static void go_home(const struct probe_namespace *namespace)
 {
@@ -43,7 +40,7 @@ static bool make_device(struct probe_namespace *namespace)
 	struct nlmsghdr *question = netlink_question(&room, RTM_SETLINK, 0, &link, sizeof(link));
 
 	mnl_attr_put_u32(question, IFLA_MTU, PROBE_MTU);
-	mnl_attr_put_u32(question, IFLA_TXQLEN, QUEUE_LENGTH);
+	mnl_attr_put_u32(question, IFLA_TXQLEN, PROBE_QUEUE_LENGTH);
 	return !(errno = -netlink_ask(question, NULL, NULL));
 }
 

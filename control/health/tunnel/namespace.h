@@ -10,6 +10,9 @@
 /* Small enough to fit any tunnel. */
 enum { PROBE_MTU = 1280 };
 
+/* Room for a packet from each probe that there can be, and no more than every kernel allows. */
+enum { PROBE_QUEUE_LENGTH = INT16_MAX };
+
 struct probe_namespace {
 	int home; /* the two namespaces */
 	int own;

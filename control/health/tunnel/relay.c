@@ -7,7 +7,7 @@
 #include <netpacket/packet.h>
 #include <unistd.h>
 
-enum { PACKETS_A_TURN = 1024, BUFFER_BYTES = 4 << 20, TAG_SIZE = 4, HEADROOM = TAG_SIZE + sizeof(struct tunnel) };
+enum { BUFFER_BYTES = 4 << 20, TAG_SIZE = 4, HEADROOM = TAG_SIZE + sizeof(struct tunnel) };
 
 /* NULL for what the namespace's kernel sends of its own accord. */
 static struct source_port *source_port_of(const struct relay *relay, const uint8_t *ip, size_t size)
@@ -66,7 +66,8 @@ static void on_readable(evutil_socket_t device, short events, void *context)
 	ssize_t size;
 
 	(void)events;
-	for (int turn = 0; turn < PACKETS_A_TURN && (size = read(device, packet, PROBE_MTU)) > 0; turn++) {
+	/* All that is queued, so that no probe waits here while its time runs. */
+	for (int turn = 0; turn < PROBE_QUEUE_LENGTH && (size = read(device, packet, PROBE_MTU)) > 0; turn++) {
 		struct source_port *source_port = source_port_of(relay, packet, size);
 
 		if (source_port && !send_on(relay, source_port, packet, size))

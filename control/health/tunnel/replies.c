@@ -10,7 +10,8 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-enum { PACKETS_A_TURN = 512, BUFFER_BYTES = 16 << 20, PORTS_A_STEP = 256 };
+/* A turn empties the buffer. An answer left waiting there while the probes' clock runs would fail its backend. */
+enum { PACKETS_A_TURN = 65536, BUFFER_BYTES = 16 << 20, PORTS_A_STEP = 256 };
 
 /* It takes TCP and UDP to the probes' ports, echo replies, "unreachable", and fragments that show no port. */
 static bool set_filter(int socket, enum family family, uint32_t lowest_port)

@@ -33,19 +33,26 @@ class Rig:
         self.backend.run("halbach-backend", "up", *lab.backend_options())
         self.backend.ip(f"route add local {MACHINES} dev lo")
         self.balancer.ip(f"route add {MACHINES} via {self.backend.address[4]}")
-        self.configuration = {**lab.configuration(self.balancer), "services": {}}
+        self.configuration: Settings = {**lab.configuration(self.balancer), "services": {}}
         lab.start_balancer(self.balancer, self.configuration)
         self.failing: set[str] = set()
         self.held: list[socket.socket] = []
         with self.backend.entered():
             self.silent = socket.create_server(("", SILENT_PORT), backlog=4096)
             self.talking = socket.create_server(("", TALKING_PORT), backlog=4096)
-        threading.Thread(target=self.answer, daemon=True).start()
+        for job in self.answer, self.hang_up:
+            threading.Thread(target=job, daemon=True).start()
 
     def close(self) -> None:
-        self.talking.shutdown(socket.SHUT_RDWR)
-        self.talking.close()
-        self.silent.close()
+        for listener in self.talking, self.silent:
+            listener.shutdown(socket.SHUT_RDWR)
+            listener.close()
+
+    def hang_up(self) -> None:
+        """Only a probe that is held up gets as far as a connection."""
+        with contextlib.suppress(OSError):
+            while True:
+                self.silent.accept()[0].close()
 
     def answer(self) -> None:
         """The probes of failing machines are held, so that the moment of their verdict is known."""
@@ -64,14 +71,17 @@ class Rig:
             connection.sendall(b'{"version": 1, "command": "status"}\n')
             return json.load(connection.makefile())
 
+    def count_up(self) -> int:
+        return int(self.status()["backends"]["up"])
+
     def serve(self, pools: list[list[str]], check: Settings) -> None:
         """A service for each pool, with nothing remembered. Returns once all backends are up."""
         services = {f"service-{number}": {"listen": f"any://{self.lab.service[4]}:{number + 1}", "backends": pool,
                                           "check": check} for number, pool in enumerate(pools)}
-        for self.configuration["services"] in {}, services:
-            path = self.lab.write_configuration(self.balancer, self.configuration)
+        for each in {}, services:
+            path = self.lab.write_configuration(self.balancer, {**self.configuration, "services": each})
             self.balancer.run("halbach", "apply", "--force", path)
-        wait_for(lambda: self.status()["backends"]["up"] == sum(map(len, pools)), "the backends to be up")
+        wait_for(lambda: self.count_up() == sum(map(len, pools)), "the backends to be up")
 
     def time_failure(self, pools: list[list[str]], failing: set[str], pause: float) -> float:
         """Milliseconds from the deciding probes, all at once, until status shows live tables without those machines."""
@@ -84,7 +94,7 @@ class Rig:
         start = time.perf_counter()
         for connection in held:
             connection.close()
-        while self.status()["backends"]["up"] > survivors:
+        while self.count_up() > survivors:
             time.sleep(pause)
         elapsed = time.perf_counter() - start
         self.failing = set()
