@@ -39,7 +39,7 @@ static bool sweep_entry(const struct sweep *sweep, struct bucket *bucket, unsign
 	}
 	if (sweep->census) {
 		sweep->census->live[number]++;
-		sweep->census->closing[number] += (tag & STATE_MASK) == FLOW_CLOSING;
+		sweep->census->closing[number] += state_is_closing(tag & STATE_MASK);
 	}
 	return true;
 }

@@ -1,14 +1,10 @@
 /* locality, hot_split and max_load. They stand around the choosing stage, and only change which slot it reads, so they
  * meet no packet of an established flow. */
+#include "dataplane/contract/diversion.h"
 #include "dataplane/path/optional.h"
 
 /* At a bound of 125%, at most four fifths of the weight is flagged, and fewer than 1 flow in 1,000 finds no other. */
-enum { FURTHER_SLOTS = 32, TRIES_PER_WAY = 8, SCTP_HEADER_SIZE = 12, SCTP_INIT = 1 };
-
-static uint64_t draw(uint64_t start, uint64_t turn)
-{
-	return XXH3_64bits_withSeed(&start, sizeof(start), turn);
-}
+enum { FURTHER_SLOTS = 32, SCTP_HEADER_SIZE = 12, SCTP_INIT = 1 };
 
 static bool is_hot(const struct load_flags *flags, uint64_t key)
 {
@@ -17,26 +13,6 @@ static bool is_hot(const struct load_flags *flags, uint64_t key)
 	for (unsigned lane = 0; lane < HEAT_LANES; lane++)
 		hot |= __atomic_load_n(&flags->hot_keys[heat_set(key)][lane], __ATOMIC_RELAXED) == key;
 	return hot;
-}
-
-/* A hot slot's ways are itself and the first slots with other owners in a sequence that its number decides. */
-static uint32_t split_slot(const uint16_t *slots, uint32_t size, uint32_t slot, unsigned way_count, uint64_t hash)
-{
-	const uint32_t pick = draw(hash, 0);
-	const unsigned wanted = pick % way_count;
-	uint32_t ways[MAX_WAYS] = {slot};
-	unsigned found = 1;
-
-	for (unsigned turn = 0; found <= wanted && turn < TRIES_PER_WAY * way_count; turn++) {
-		const uint32_t candidate = slot_of_hash(draw(slot, turn), size);
-		unsigned same = 0;
-
-		while (same < found && slots[ways[same]] != slots[candidate])
-			same++;
-		if (same == found)
-			ways[found++] = candidate;
-	}
-	return ways[wanted < found ? wanted : pick / way_count % found];
 }
 
 struct diversion divert_flow(const struct load_flags *flags, const struct snapshot *snapshot, uint16_t service,
@@ -55,7 +31,7 @@ struct diversion divert_flow(const struct load_flags *flags, const struct snapsh
 	for (unsigned turn = 1; rules->max_load && turn <= FURTHER_SLOTS; turn++) {
 		if (!__atomic_load_n(&flags->overloaded[numbers[slots[next.slot]]], __ATOMIC_RELAXED))
 			return next;
-		next = (struct diversion){slot_of_hash(draw(hash, turn), size), CHOICE_OVERLOADED};
+		next = (struct diversion){further_slot(hash, turn, size), CHOICE_OVERLOADED};
 	}
 	return first;
 }

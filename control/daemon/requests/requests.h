@@ -20,6 +20,7 @@ request_handler request_status, request_services, request_backends, request_drop
 	request_table;
 request_handler request_mirror, request_overview;
 request_handler request_probe;
+request_handler request_doctor;
 request_handler request_plan, request_losses, request_compare;
 
 /* These are called within a change, which they may make. */
