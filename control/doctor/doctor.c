@@ -85,9 +85,9 @@ json_t *conclude(struct examination *examination)
 			 examination->findings);
 }
 
-struct line read_line(const char *format, ...)
+struct doctor_line read_line(const char *format, ...)
 {
-	struct line line = {""};
+	struct doctor_line line = {""};
 	va_list arguments;
 
 	va_start(arguments, format);

@@ -35,11 +35,11 @@ void find_failure(struct examination *examination, const char *check, enum level
 json_t *conclude(struct examination *examination);
 
 /* The first line of a file, or "". */
-struct line {
+struct doctor_line {
 	char text[256];
 };
 
-struct line read_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+struct doctor_line read_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 bool has_capability(unsigned capability);
 

@@ -41,8 +41,8 @@ void examine_machine(struct examination *examination)
 static void examine_core(struct examination *examination, unsigned worker)
 {
 	const uint16_t *cores = examination->setup.cores;
-	const struct line siblings = read_line(CORE "topology/thread_siblings_list", cores[worker]);
-	const struct line governor = read_line(CORE "cpufreq/scaling_governor", cores[worker]);
+	const struct doctor_line siblings = read_line(CORE "topology/thread_siblings_list", cores[worker]);
+	const struct doctor_line governor = read_line(CORE "cpufreq/scaling_governor", cores[worker]);
 
 	for (unsigned i = 0; i < worker && *siblings.text; i++)
 		if (!strcmp(siblings.text, read_line(CORE "topology/thread_siblings_list", cores[i]).text))

@@ -74,7 +74,7 @@ static void examine_group(struct examination *examination, const char *folder)
 static void examine_numa(struct examination *examination, const char *folder, const char *port)
 {
 	const struct node_setup *setup = &examination->setup;
-	const struct line node = read_line("%s/numa_node", folder);
+	const struct doctor_line node = read_line("%s/numa_node", folder);
 	char path[PATH_MAX];
 
 	if (!*node.text || *node.text == '-')
