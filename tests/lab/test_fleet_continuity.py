@@ -1,6 +1,6 @@
 """Long-lived connections through a fleet that changes, with real BGP and ECMP, and the services in etcd.
 
-Three services have the same backends: one by IPv4, one by IPv6, and one without second chance, to show what would break.
+Three services have the same backends: one by IPv4, one by IPv6, and one without second chance, as a contrast.
 """
 
 import json

@@ -1,5 +1,6 @@
 #include "tests/unit/dataplane/rig.h"
 
+#include "control/history/history.h"
 #include "control/memory.h"
 #include "dataplane/ports/bench_packets.h"
 #include "dataplane/ports/plain_pool.h"
@@ -44,7 +45,9 @@ struct parcel rig_write(struct rig *rig, const struct config *config, struct hol
 	struct failure failure;
 	struct parcel parcel;
 
+	situation.history = history_begin(&situation);
 	assert_true(transaction_write(&situation, &rig->held, next, &parcel, &failure));
+	history_release(situation.history);
 	offline_situation_free(&situation);
 	return parcel;
 }

@@ -8,14 +8,15 @@ static const char one_backend[] = "{web: {listen: 'tcp://203.0.113.10:80', table
 static const char three_services[] =
 	"{web: {listen: 'tcp://203.0.113.10:80', table_size: 7, max_load: 125%, hot_split: on,"
 	" locality: {clients: {0.0.0.0/1: a, 128.0.0.0/2: b}},"
-	" backends: [{address: 10.0.0.2, zone: a}, {address: '2001:db8::3', zone: b}]},"
+	" backends: [{address: 10.0.0.2, zone: a}, {address: '2001:db8::3', zone: b},"
+	" {address: 10.0.0.5, zone: a, state: draining}]},"
 	" all: {listen: 'any://0.0.0.0/0', table_size: 11, backends: [10.0.0.4]},"
 	" none: {listen: 'udp://[2001:db8:f::/64]:5-9'}}";
 
 static void forward(struct rig *rig, uint32_t first)
 {
 	engine_enter(rig->engine, rig->engine->workers[0]);
-	rig_forward(rig, rig->engine->workers[0], first, TH_SYN);
+	rig_forward(rig, rig->engine->workers[0], first, first % 3 ? TH_ACK : TH_SYN);
 	engine_leave(rig->engine, rig->engine->workers[0]);
 }
 

@@ -20,7 +20,7 @@ def services(turn: int, second_chance: bool) -> Settings:
         "listen": [f"tcp://198.18.{number // 250}.{number % 250 + 1}:80"], "second_chance": second_chance,
         "backends": [{"name": f"{number}-{backend}", "address": f"198.19.0.{backend + 1}",
                       "weight": 50 if backend == turn else 100} for backend in range(BACKENDS)]}
-        for number in range(SERVICES)}
+            for number in range(SERVICES)}
 
 
 def resident_mebibytes(process: int) -> float:
