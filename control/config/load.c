@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_LOAD = 100 * HUNDRED_PERCENT };
-
 static bool says(const struct value *value, bool on)
 {
 	struct failure failure;
@@ -25,28 +23,10 @@ static bool read_switched_section(struct reader *reader, const struct key *key, 
 	return true;
 }
 
-/* A percentage of a backend's share. */
-static void read_load(struct reader *reader, const struct key *key, const struct value *value, void *owner)
-{
-	const char *text = expect_text(reader, key, value);
-	struct failure failure;
-	uint64_t hundredths;
-
-	if (!text)
-		return;
-	if (!parse_percent(text, &hundredths, &failure))
-		blame_notation(reader, key, value, &failure);
-	else if (hundredths <= HUNDRED_PERCENT || hundredths > MOST_LOAD)
-		blame(reader, value, "%s: %s is not over 100%% and at most %d%%; 100%% is a backend's fair share",
-		      key->name, quote(text).text, MOST_LOAD / 100);
-	else
-		*(uint32_t *)key_field(key, owner) = hundredths;
-}
-
 void read_max_load(struct reader *reader, const struct key *key, const struct value *value, void *owner)
 {
 	if (!says(value, false))
-		read_load(reader, key, value, owner);
+		read_percent(reader, key, value, owner);
 }
 
 void write_max_load(struct writer *writer, const struct key *key, const void *owner)
@@ -56,8 +36,8 @@ void write_max_load(struct writer *writer, const struct key *key, const void *ow
 }
 
 static const struct key hot_split_keys[] = {
-	{"above", "a slot is hot if it alone takes its backend over this part of its share", read_load,
-	 FIELD(struct load_rules, hot_above), .preset = "200%", .write = write_percent, .pattern = PERCENT_PATTERN},
+	{"above", "a slot is hot if it alone takes its backend over this part of its share", read_percent,
+	 FIELD(struct load_rules, hot_above), .preset = "200%", .least = LEAST_LOAD, .most = MOST_LOAD},
 	{"ways", "how many backends share a hot slot's new flows", read_number, FIELD(struct load_rules, hot_ways),
 	 .preset = "4", .least = 2, .most = MAX_WAYS},
 	{0},

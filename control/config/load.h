@@ -3,6 +3,9 @@
 
 #include "control/config/writer.h"
 
+/* Of a backend's share, in hundredths of a percent. */
+enum { LEAST_LOAD = 10100, MOST_LOAD = 1000000 };
+
 extern const struct section hot_split_section, locality_section;
 
 /* These fill the field of their key. */

@@ -101,7 +101,7 @@ static const struct key keys[] = {
 	{"drain_timeout", "how long a draining backend keeps its flows, or none", read_seconds_or_none,
 	 FIELD(struct service, drain_timeout), .preset = "none", .most = 30ul * 24 * 60 * 60},
 	{"max_load", "the most live flows that a backend takes, as a part of its share, such as 125%", read_max_load,
-	 FIELD(struct service, load.max_load), .write = write_max_load},
+	 FIELD(struct service, load.max_load), .least = LEAST_LOAD, .most = MOST_LOAD, .write = write_max_load},
 	{"hot_split", "spreads the new flows of a slot that has far too many", read_hot_split,
 	 FIELD(struct service, load), .section = &hot_split_section, .write = write_hot_split},
 	{"locality", "keeps flows in the balancer's zone, or their client's", read_locality,

@@ -153,9 +153,9 @@ void read_percent(struct reader *reader, const struct key *key, const struct val
 		return;
 	if (!parse_percent(text, &hundredths, &failure))
 		blame_notation(reader, key, value, &failure);
-	else if (hundredths > key->most)
-		blame(reader, value, "%s: %s is not from 0%% to %" PRIu64 "%%", key->name, quote(text).text,
-		      key->most / 100);
+	else if (hundredths < key->least || hundredths > key->most)
+		blame(reader, value, "%s: %s is not from %" PRIu64 "%% to %" PRIu64 "%%", key->name, quote(text).text,
+		      key->least / 100, key->most / 100);
 	else
 		store(key, owner, hundredths);
 }

@@ -10,7 +10,7 @@ key_reader read_number;		 /* from least to most */
 key_reader read_optional_number; /* the same, with no default: 0 stands for a key that is not given */
 key_reader read_seconds;	 /* a duration, rounded up, from one second to most */
 key_reader read_seconds_or_none; /* the same, or 0 for none */
-key_reader read_percent;	 /* in hundredths, up to most */
+key_reader read_percent;	 /* in hundredths, from least to most */
 key_reader read_word;		 /* the index of one of words */
 key_reader read_boolean;
 key_reader read_name;	 /* a char *, which the config owns */

@@ -10,7 +10,10 @@
 
 #include <sys/param.h>
 
-enum { MOST_WALKERS = LANES, TIME_SLICES = 128, BLOCK = 512, MARGIN_DIVISOR = 128, LEAST_MARGIN = 32 };
+/* With more walkers or fewer slots, walking is faster. */
+enum { MOST_WALKERS = LANES, LEAST_SIZE = 16384 };
+
+enum { TIME_SLICES = 128, BLOCK = 512, MARGIN_DIVISOR = 128, LEAST_MARGIN = 32 };
 
 /* How many steps leave each walker a margin of room, if the permutations were independent. */
 static void guess_steps(const struct race *race, uint32_t *steps)
@@ -87,7 +90,7 @@ void FOR_ISA(give_head_start)(struct race *race)
 	uint32_t steps[MOST_WALKERS], held[MOST_WALKERS] = {0};
 	struct arrivals arrivals[MOST_WALKERS];
 
-	if (count > MOST_WALKERS)
+	if (count > MOST_WALKERS || size < LEAST_SIZE)
 		return;
 	guess_steps(race, steps);
 	for (uint32_t i = 0; i < count; i++)

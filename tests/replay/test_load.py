@@ -157,7 +157,7 @@ def test_lookup_in_a_file_warns_that_load_may_decide(halbach):
 
 
 @pytest.mark.parametrize("settings, complaint", [
-    ("{max_load: 100%}", "not over 100%"),
+    ("{max_load: 100%}", "not from 101% to 10000%"),
     ("{max_load: 1.25}", "max_load"),
     ("{max_load: 125%, track: false}", "max_load needs 'track: true'"),
     ("{hot_split: {}, track: false}", "hot_split needs 'track: true'"),

@@ -97,11 +97,22 @@ static uint16_t *fill_by_definition(const struct recipe *recipe)
 	return slots;
 }
 
-enum { RANDOM_CASES = 800, SMALL_RACES = 200, CHOSEN_CASES = 6, CASES = RANDOM_CASES + CHOSEN_CASES };
+enum { RANDOM_CASES = 700, SMALL_RACES = 100, CHOSEN_CASES = 6, CASES = RANDOM_CASES + CHOSEN_CASES };
 
 /* The definition is slow, so every instruction set is held against one run of it. */
 static struct sample samples[CASES];
 static uint16_t *expected[CASES];
+
+/* Few members in a large table get a head start. Some overshoot, and are taken back. */
+static struct sample small_race(void)
+{
+	struct sample sample = equal_sample(&maglev_scheduler, 16411, 2 + random_below(15));
+	const uint32_t heaviest = 1 << random_below(10);
+
+	for (uint32_t i = 0; i < sample.recipe.member_count; i++)
+		sample.members[i].weight = 1 + random_below(heaviest);
+	return sample;
+}
 
 static int make_cases(void **state)
 {
@@ -109,9 +120,8 @@ static int make_cases(void **state)
 
 	(void)state;
 	for (unsigned i = 0; i < RANDOM_CASES; i++) {
-		/* Few members get a head start, which in a small table often overshoots and is taken back. */
-		samples[i] =
-			random_sample(&maglev_scheduler, i % 20 ? 4093 : DEFAULT_SIZE, i < SMALL_RACES ? 16 : 1000);
+		samples[i] = i < SMALL_RACES ? small_race()
+					     : random_sample(&maglev_scheduler, i % 20 ? 4093 : DEFAULT_SIZE, 1000);
 		samples[i].recipe.slack = i % 3 ? 0 : random_below(i % 2 ? 10001 : 300);
 	}
 	chosen[0] = equal_sample(&maglev_scheduler, DEFAULT_SIZE, 100);
