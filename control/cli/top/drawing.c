@@ -24,8 +24,8 @@ void prepare_inks(void)
 
 	if (!*colour(stdout, COLOUR_GOOD) || start_color() == ERR || use_default_colors() == ERR)
 		return;
-	for (short ink = INK_GOOD; ink <= INK_BAD; ink++)
-		if (init_pair(ink, colours[ink], -1) == OK)
+	for (enum ink ink = INK_GOOD; ink <= INK_BAD; ink++)
+		if (init_pair((short)ink, colours[ink], -1) == OK)
 			inks[ink] |= COLOR_PAIR(ink);
 }
 

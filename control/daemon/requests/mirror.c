@@ -141,10 +141,11 @@ json_t *request_mirror(const struct request *request)
 	orders_release(orders);
 
 	const bool sound = relay(&session, duration > 0 ? steady_time() + duration : NEVER, &failure);
+	const uint64_t lost = session.reader.turned_away + session.reader.nameless;
 	json_t *answer = sound ? json_object() : refusal("%s", failure.text);
 
-	json_object_update_new(answer, json_pack("{sI sI}", "count", (json_int_t)session.packets, "lost",
-						 (json_int_t)(session.reader.turned_away + session.reader.nameless)));
+	json_object_update_new(answer,
+			       json_pack("{sI sI}", "count", (json_int_t)session.packets, "lost", (json_int_t)lost));
 	mirror_close(&session.reader);
 	fclose(session.stream);
 	free(session.chunk);

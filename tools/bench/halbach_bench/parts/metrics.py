@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import signal
 import statistics
 import sys
@@ -54,20 +53,20 @@ def rate_under(daemon: Daemon, command: tuple[str, ...], stalled: bool = False) 
     daemon.host.environment.update(daemon.environment)
     process = daemon.host.start("halbach", *command)
     process.wait_until(lambda: "Ctrl-C" in process.log.read_text(), "it to begin")
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(process.wait)
-        cleanup.callback(process.kill)
-        if stalled:
-            process.send_signal(signal.SIGSTOP)
-        return rate(daemon)
+    if stalled:
+        process.send_signal(signal.SIGSTOP)
+    measured = rate(daemon)
+    process.kill()
+    process.wait()
+    return measured
 
 
 def measure() -> Iterator[tuple[str, float, str]]:
     with Daemon.alone() as daemon:
         # A port that never runs dry, so the worker is saturated.
         flows = [Flow("udp", "198.51.100.7", 1024 + number, SERVICE[4], 1 + number) for number in range(SERVICES)]
-        daemon.node.update(ports=[f"net_pcap0,rx_pcap={daemon.write_capture(spread(map(Flow.frame, flows)))},infinite_rx=1"],
-                           metrics=METRICS, flows=1_000_000)
+        capture = daemon.write_capture(spread(map(Flow.frame, flows)))
+        daemon.node.update(ports=[f"net_pcap0,rx_pcap={capture},infinite_rx=1"], metrics=METRICS, flows=1_000_000)
         daemon.host.ip("link set lo up")
         daemon.configuration["services"] = {
             f"service-{number}": {"listen": f"udp://{SERVICE[4]}:{1 + number}", "slow_start": "1s",
