@@ -1,6 +1,6 @@
 /* The third stage: new flows, and flows whose entries are not established, not in their first bucket, or out of date.
  */
-#include "dataplane/path/hops.h"
+#include "dataplane/path/follow.h"
 #include "dataplane/path/stages.h"
 #include "dataplane/path/vacancy.h"
 
@@ -37,9 +37,7 @@ HOT_INLINE enum choice consult_entries(struct entry *entry, struct buckets bucke
 		*entry = found;
 		if (!may_stay(*number, packet, snapshot))
 			return CHOICE_MOVED;
-		if (state_is_guess(entry_state(found)))
-			return follow_guess(found, burst, packet, snapshot, now);
-		return follow_entry(found, packet, snapshot, now);
+		return follow_or_guess(found, burst, packet, snapshot, now);
 	}
 	return CHOICE_NEW;
 }

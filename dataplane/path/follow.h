@@ -1,7 +1,7 @@
 /* What a packet does to its flow's entry, and whether it follows it. docs/flows.md gives the rules in words. */
 #pragma once
 
-#include "dataplane/path/burst.h"
+#include "dataplane/path/hops.h"
 
 HOT_INLINE void prove(struct entry entry, const struct packet *packet, const struct snapshot *snapshot, uint32_t now,
 		      bool closing)
@@ -52,4 +52,28 @@ HOT_INLINE enum choice follow_entry(struct entry entry, const struct packet *pac
 	if (state >= FLOW_ESTABLISHED)
 		return follow_proven(entry, packet, snapshot, now, state_is_closing(state));
 	return follow_unproven(entry, packet, snapshot, now);
+}
+
+/* The same for a packet that may need hops. An entry that no SYN made stays marked as a guess for as long as it does.
+ * The states that every connection goes through come first, each compiled for itself. */
+HOT_INLINE enum choice follow_or_guess(struct entry entry, struct burst *burst, struct packet *packet,
+				       const struct snapshot *snapshot, uint32_t now)
+{
+	const enum flow_state state = entry_state(entry);
+
+	if (state == FLOW_OPENING)
+		return follow_unproven(entry, packet, snapshot, now);
+	if (state == FLOW_CLOSING)
+		return follow_proven(entry, packet, snapshot, now, true);
+	if (state == FLOW_ESTABLISHED)
+		return follow_proven(entry, packet, snapshot, now, false);
+
+	const enum choice choice = follow_entry(entry, packet, snapshot, now);
+
+	if (choice != CHOICE_TRACKED || !needs_hops(packet, snapshot))
+		return choice;
+	if (entry_state(entry) >= FLOW_ESTABLISHED)
+		entry_set(entry, packet->hash, entry_state(entry) | FLOW_GUESSED, entry.bucket->stamps[entry.lane]);
+	note_guess(burst, packet);
+	return choice;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "dataplane/contract/report.h"
-#include "dataplane/path/follow.h"
+#include "dataplane/path/burst.h"
 
 /* For a packet whose flow has no entry that a SYN made. */
 HOT_INLINE bool needs_hops(const struct packet *packet, const struct snapshot *snapshot)
@@ -19,20 +19,6 @@ HOT_INLINE struct guess *note_guess(struct burst *burst, struct packet *packet)
 
 	guess->packet = packet;
 	return guess;
-}
-
-/* As follow_entry(), for an entry that no SYN made. It stays marked as a guess for as long as it needs hops. */
-HOT_INLINE enum choice follow_guess(struct entry entry, struct burst *burst, struct packet *packet,
-				    const struct snapshot *snapshot, uint32_t now)
-{
-	const enum choice choice = follow_entry(entry, packet, snapshot, now);
-
-	if (choice != CHOICE_TRACKED || !needs_hops(packet, snapshot))
-		return choice;
-	if (entry_state(entry) >= FLOW_ESTABLISHED)
-		entry_set(entry, packet->hash, entry_state(entry) | FLOW_GUESSED, entry.bucket->stamps[entry.lane]);
-	note_guess(burst, packet);
-	return choice;
 }
 
 /* The stage. */
