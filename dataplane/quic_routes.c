@@ -21,7 +21,8 @@ static bool add_decoder(struct quic_routes *routes, const struct quic_config *co
 bool quic_routes_build(struct quic_routes *routes, const struct contents *contents, const uint16_t *numbers,
 		       unsigned worker_count, struct failure *failure)
 {
-	size_t places = 1;
+	/* Sparse, as each collision is a branch that the processor cannot foresee. */
+	size_t places = contents->server_id_count ? 1 << 13 : 1;
 
 	while (places < 8 * contents->server_id_count)
 		places *= 2;

@@ -114,36 +114,43 @@ static bool starts_mixed(const struct burst *burst)
 	return mixed;
 }
 
-/* Without a branch, which the processor could not foresee. */
-static void part_families(const struct burst *burst, enum family family, struct list *own, struct list *others)
+/* Of those listed, or with no list of all. It takes no branch, which the processor could not foresee. */
+HOT_INLINE void sort_by_family(const struct burst *burst, const struct list *among, struct list *lists)
 {
-	size_t owned = 0;
+	const size_t count = among ? among->count : burst->count;
+	size_t ipv6 = 0;
 
-	for (size_t place = 0; place < burst->count; place++) {
-		own->places[owned] = others->places[place - owned] = place;
-		owned += family_at(burst, place) == family;
+	for (size_t i = 0; i < count; i++) {
+		const size_t place = among ? among->places[i] : i;
+
+		lists[IPV6].places[ipv6] = lists[IPV4].places[i - ipv6] = place;
+		ipv6 += family_at(burst, place) == IPV6;
 	}
-	own->count = owned;
-	others->count = burst->count - owned;
+	lists[IPV6].count = ipv6;
+	lists[IPV4].count = count - ipv6;
 }
 
-/* Each family has its turn, starting with that of the first packet, which is most often that of them all. */
+/* Most often, the family of the first packet is that of them all. */
 void parse_packets(struct worker *worker, const struct snapshot *snapshot)
 {
 	const struct burst *burst = &worker->burst;
-	struct list own, others, unusual;
+	struct list lists[FAMILY_COUNT], rest, *unusual = &rest;
 
 	if (!burst->count)
 		return;
-	const enum family first = family_at(burst, 0);
-	const bool mixed = starts_mixed(burst);
+	const enum family first = family_at(burst, 0), second = first == IPV4 ? IPV6 : IPV4;
 
-	others.count = unusual.count = 0;
-	if (mixed)
-		part_families(burst, first, &own, &others);
-	parse_family(worker, snapshot, first, mixed ? &own : NULL, &others);
-	if (others.count)
-		parse_family(worker, snapshot, first == IPV4 ? IPV6 : IPV4, &others, &unusual);
-	if (unusual.count)
-		parse_unusual(worker, snapshot, unusual.places, unusual.count);
+	rest.count = 0;
+	if (starts_mixed(burst)) {
+		sort_by_family(burst, NULL, lists);
+		parse_family(worker, snapshot, first, &lists[first], unusual);
+	} else {
+		parse_family(worker, snapshot, first, NULL, &rest);
+		sort_by_family(burst, &rest, lists);
+		unusual = &lists[first];
+	}
+	if (lists[second].count)
+		parse_family(worker, snapshot, second, &lists[second], unusual);
+	if (unusual->count)
+		parse_unusual(worker, snapshot, unusual->places, unusual->count);
 }

@@ -109,22 +109,25 @@ static uint16_t recall_id(struct worker *worker, const struct snapshot *snapshot
 	return number;
 }
 
-/* Returns whether it corrected an entry. corrected says that an earlier packet may have done so for this flow. */
-static bool route(struct worker *worker, const struct snapshot *snapshot, const struct connection *connection,
-		  bool corrected)
+/* For a packet that may have read its entry before an earlier one of the burst corrected it. */
+__attribute__((noinline)) static void read_entry_again(struct worker *worker, const struct snapshot *snapshot,
+						       struct packet *packet)
+{
+	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
+	struct entry entry;
+	const uint16_t number = entries_find(worker->flows, &inquiry, &entry);
+
+	if (number == NO_NUMBER)
+		return;
+	packet->notes.verdict = VERDICT_FORWARDED;
+	assign_backend(packet, number, snapshot, &worker->counters);
+}
+
+/* Returns whether it corrected an entry. */
+static bool route(struct worker *worker, const struct snapshot *snapshot, const struct connection *connection)
 {
 	struct packet *packet = connection->packet;
 	const unsigned learned_size = snapshot->services[packet->match.service].quic_id_length;
-	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
-	struct entry entry;
-
-	/* It may have read its entry before an earlier packet of the burst corrected it. */
-	const uint16_t own =
-		corrected && packet->match.timeout ? entries_find(worker->flows, &inquiry, &entry) : NO_NUMBER;
-	if (own != NO_NUMBER) {
-		packet->notes.verdict = VERDICT_FORWARDED;
-		assign_backend(packet, own, snapshot, &worker->counters);
-	}
 	const uint16_t number =
 		learned_size ? recall_id(worker, snapshot, connection, learned_size) : connection->number;
 	if (!snapshot_keeps(snapshot, number, packet->match.service, IPPROTO_UDP))
@@ -133,6 +136,7 @@ static bool route(struct worker *worker, const struct snapshot *snapshot, const 
 		packet->notes.choice = learned_size ? CHOICE_LEARNED_ID : CHOICE_SERVER_ID;
 	if (number == packet->number)
 		return false;
+	const struct inquiry inquiry = inquire_about(packet, snapshot, worker->burst.now);
 	if (packet->match.timeout)
 		entries_impose(worker, &inquiry, number);
 	packet->notes.verdict = VERDICT_FORWARDED;
@@ -160,7 +164,9 @@ void route_quic(struct worker *worker, const struct snapshot *snapshot)
 
 		if (connection->decoder)
 			decode_together(connection, end, snapshot, worker->index);
-		if (route(worker, snapshot, connection, corrected & bit))
+		if (corrected & bit && connection->packet->match.timeout)
+			read_entry_again(worker, snapshot, connection->packet);
+		if (route(worker, snapshot, connection))
 			corrected |= bit;
 	}
 }
