@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* In milliseconds. The pause between two looks grows with the wait. */
-enum { FLEET_PATIENCE = 40000, LEAST_PAUSE = 2, WAIT_PER_PAUSE = 16 };
+enum { FLEET_PATIENCE = 40000, LEAST_PAUSE = 5, WAIT_PER_PAUSE = 16 };
 
 json_t *refuse_for_want_of_a_fleet(void)
 {

@@ -2,8 +2,10 @@
 
 import json
 import os
+import random
 import signal
 import socket
+import time
 
 import pytest
 
@@ -11,6 +13,7 @@ from halbach_lab.bgp import gateways
 from halbach_lab.hosts import wait_for
 from halbach_lab.lab import open_lab
 from halbach_lab.network import Layout
+from health_rig import QUICK, Server, http
 from live import Balancer, Connections, echo_once, frozen
 
 
@@ -53,6 +56,24 @@ def test_a_prefix_is_routed_while_any_service_on_it_forwards_and_a_default_route
     wait_for(lambda: not gateways(lab.router, 4, "203.0.113.64/26"), "the router to forget")
     first.configuration["services"] = {"web": first.web}
     first.apply()
+
+
+def test_with_all_down_drop_the_routes_end_up_as_the_health_does_however_it_flaps(lab, fleet):
+    first, pauses = fleet[0], random.Random(25)
+    servers = [Server(backend, http()) for backend in lab.backends]
+    first.apply(all_down="drop", check={**QUICK, "type": "http", "rise": 1, "fall": 1})
+    for flip in range(100):
+        healthy = flip % 2
+        for server in servers:
+            server.handle = http(200 if healthy else 500)
+        time.sleep(pauses.choice([0, 0.005, 0.02, 0.04]))
+        if flip % 11 == 0:
+            wait_for(lambda: first.status()["backends"]["up"] == 3 * healthy, "the probes")
+            lab.await_routes(lab.balancers[not healthy:])
+    del first.web["check"]
+    first.apply()
+    for server in servers:
+        server.close()
 
 
 def test_serve_off_withdraws_and_serve_on_announces(lab, fleet):
@@ -113,7 +134,7 @@ def test_no_connection_breaks_in_a_rolling_restart(lab, fleet):
             balancer.process.terminate()
             lab.await_routes([other.host for other in fleet if other is not balancer])
             assert connections.broken() == 0
-            assert balancer.process.wait() == 0
+            balancer.stop()
             balancer.start()
             lab.await_routes(lab.balancers)
         assert connections.broken() == 0

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 
 /* Counted in ticks, not by the clock, so that a machine that was paused as a whole is not taken for hung. */
-enum { HUNG_TICKS = 1000 / BEACON_TICK_MILLISECONDS };
+enum { HUNG_TICKS = 700 / BEACON_TICK_MILLISECONDS };
 
 static struct nlmsghdr *link_question(struct netlink_room *room, unsigned flags)
 {
