@@ -117,14 +117,14 @@ class Lab(Network):
         balancer.kill_all()
         self._companions.pop(balancer, None)
 
-    def routed(self, version: int = 4) -> list[Host]:
+    def routed(self, version: int = 4, service: dict[int, str] | None = None) -> list[Host]:
         """The balancers that the router spreads the service address over."""
-        gateways = bgp.gateways(self.router, version, self.service[version])
+        gateways = bgp.gateways(self.router, version, (service or self.service)[version])
         return [balancer for balancer in self.balancers if balancer.address[version] in gateways]
 
-    def await_routes(self, balancers: list[Host]) -> None:
+    def await_routes(self, balancers: list[Host], service: dict[int, str] | None = None) -> None:
         """Returns once the router spreads both service addresses over exactly these."""
-        wait_for(lambda: all(set(self.routed(version)) == set(balancers) for version in self.service),
+        wait_for(lambda: all(set(self.routed(version, service)) == set(balancers) for version in self.service),
                  f"routes by {[balancer.name for balancer in balancers]}")
 
 
