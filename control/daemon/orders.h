@@ -32,6 +32,7 @@ struct orders {
 	struct edition previous;	     /* for rollback; zeros if there is none */
 	int64_t confirm_by;		     /* when the previous comes back unless confirmed; or 0 */
 	const struct migrations *migrations; /* to the current */
+	const struct history *rebuilt;	     /* for the current, from revisions that were missed; or NULL; not stored */
 	struct fleet_mark fleet;	     /* whose services these are; zeros if none's */
 	bool awaits_fleet;		     /* they may be out of date, as etcd has not been asked yet; not stored */
 	bool serve;
