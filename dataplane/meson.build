@@ -26,7 +26,7 @@ dataplane = declare_dependency(
     'ports/ledger.c', 'ports/link_types.c', 'ports/plain_pool.c', 'ports/replay.c',
     'ports/af_xdp.c', 'ports/checksums.c', 'ports/delivery.c', 'ports/device.c', 'ports/live.c', 'ports/poller.c',
     'ports/pools.c', 'ports/steering.c', 'ports/tap.c',
-    'ports/lookout.c', 'ports/mirrors.c',
+    'ports/bond.c', 'ports/lookout.c', 'ports/mirrors.c',
     link_whole: stages,
     include_directories: top,
     dependencies: [crypto, dpdk, libbpf, pcap, xxhash]),

@@ -18,6 +18,7 @@ declare -rA packages=(
 		ngtcp2-client ngtcp2-server python3-cryptography
 		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
 		bird2 etcd-server keepalived openssl'
+	[devices]='cpio kmod qemu-system-x86'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )

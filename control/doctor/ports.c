@@ -29,7 +29,11 @@ static void examine_xdp(struct examination *examination, const char *name)
 {
 	struct bpf_xdp_query_opts xdp = {.sz = sizeof(xdp)};
 
-	bpf_xdp_query((int)if_nametoindex(name), 0, &xdp);
+	const bool answered = !bpf_xdp_query((int)if_nametoindex(name), 0, &xdp);
+
+	if (examination->running && answered && xdp.attach_mode == XDP_ATTACHED_NONE &&
+	    interface_flags(name) & IFF_SLAVE)
+		find(examination, "port", LEVEL_PROBLEM, NEW_MEMBER, name);
 	/* Only a warning, as it is likely the balancer that runs this very file. */
 	if (!examination->running && xdp.attach_mode != XDP_ATTACHED_NONE)
 		find(examination, "port", LEVEL_WARNING, "%s: " XDP_TAKEN, name, name);
@@ -107,10 +111,26 @@ static void examine_interface(struct examination *examination, const char *name)
 {
 	char folder[PATH_MAX];
 
-	examine_link(examination, name, name);
 	examine_xdp(examination, name);
 	snprintf(folder, sizeof(folder), "/sys/class/net/%s/device", name);
 	examine_numa(examination, folder, name);
+}
+
+/* XDP and queues are a bond's members' own. */
+static void examine_kernel_port(struct examination *examination, const char *name)
+{
+	struct ifslave member;
+
+	examine_link(examination, name, name);
+	if (bond_mode(name) < 0)
+		examine_interface(examination, name);
+	for (int i = 0; bond_member(name, i, &member); i++) {
+		if (!(interface_flags(member.slave_name) & IFF_RUNNING))
+			find(examination, "port", LEVEL_WARNING,
+			     "%s: its member %s has no link; check its cable and what is at the other end", name,
+			     member.slave_name);
+		examine_interface(examination, member.slave_name);
+	}
 }
 
 static void examine_running(struct examination *examination, const struct port *port, const struct port_status *status)
@@ -142,10 +162,9 @@ void examine_ports(struct examination *examination)
 		find(examination, "port", LEVEL_PROBLEM, "%s", failure.text);
 		return;
 	}
-	examination->setup.port_count = node->port_count;
 	for (uint32_t i = 0; i < node->port_count; i++) {
 		const struct port *port = &node->ports[i];
-		const bool usable = check_port(port, &examination->setup.ports[i], &failure);
+		const bool usable = check_port(node, i, &examination->setup, &failure);
 
 		examination->usable[i] = usable;
 		if (!usable)
@@ -153,7 +172,7 @@ void examine_ports(struct examination *examination)
 		if (port->kind == PORT_PCI)
 			examine_pci(examination, port->name, usable);
 		else if (port->kind == PORT_KERNEL && usable)
-			examine_interface(examination, port->name);
+			examine_kernel_port(examination, port->name);
 		else if (packet_socket_interface(port->name, interface))
 			examine_link(examination, port->name, interface);
 		if (port->kind != PORT_KERNEL)

@@ -10,6 +10,7 @@
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/un.h>
 
 enum port_kind {
@@ -18,18 +19,29 @@ enum port_kind {
 	PORT_VIRTUAL, /* any of DPDK's virtual devices */
 };
 
+/* There is one for each of node.ports, in their order. A bond's stands for its first member, and the other members
+ * follow the last of them. */
 struct port_setup {
 	char name[MAX_ARGUMENT_SIZE]; /* as configured */
+	uint8_t owner;		      /* its place in node.ports */
 	uint8_t kind;
 	uint8_t unfinished_checksums; /* whether a sender's offload can leave them so */
 	uint16_t mtu;
 	/* Of a kernel interface. */
-	uint8_t combined_queues; /* whether it has the kind of queue that DPDK's driver can count */
-	uint8_t spreads_flows;	 /* whether it keeps each flow to one queue */
+	char interface[IFNAMSIZ]; /* the name, or a member of that bond */
+	uint8_t combined_queues;  /* whether it has the kind of queue that DPDK's driver can count */
+	uint8_t spreads_flows;	  /* whether it keeps each flow to one queue */
 	uint16_t queue_count;
 	/* Of any other, or -1 if there is none. */
 	int32_t tap;
 };
+
+#define NEW_MEMBER "%s has joined the bond, and service packets that come by it are lost until Halbach is restarted"
+
+static inline bool port_is_member(const struct port_setup *port)
+{
+	return port->kind == PORT_KERNEL && strcmp(port->name, port->interface) != 0;
+}
 
 static inline bool failed_in_port(struct failure *failure, const struct port_setup *port)
 {

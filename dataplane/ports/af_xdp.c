@@ -3,8 +3,8 @@
 
 #include <rte_dev.h>
 
-/* The driver keeps statistics for no more, and writes past them. */
-enum { MOST_DEVICE_QUEUES = RTE_ETHDEV_QUEUE_STAT_CNTRS };
+/* The driver of 22.11 keeps statistics for no more, and writes past them. Later releases hide their name for this. */
+enum { MOST_DEVICE_QUEUES = 16 };
 
 static bool add_device(struct port *port, unsigned queue_count, struct failure *failure)
 {
@@ -14,12 +14,13 @@ static bool add_device(struct port *port, unsigned queue_count, struct failure *
 
 	if (devices_made == RTE_MAX_ETHPORTS)
 		return failed(failure, "it has more queues than DPDK can take; lessen them with: ethtool -L %s rx 8",
-			      port->setup->name);
+			      port->setup->interface);
 	snprintf(name, sizeof(name), "net_af_xdp_halbach%u", devices_made++);
 	/* Busy polling would cost a system call on each empty poll. Zero copy needs each buffer to be physically in one
 	 * piece, which small pages cannot promise. */
 	snprintf(arguments, sizeof(arguments), "%s,iface=%s,start_queue=%u,queue_count=%u,busy_budget=0%s", name,
-		 port->setup->name, port->queue_count, queue_count, rte_eal_has_hugepages() ? "" : ",force_copy=1");
+		 port->setup->interface, port->queue_count, queue_count,
+		 rte_eal_has_hugepages() ? "" : ",force_copy=1");
 	if (rte_dev_probe(arguments) < 0 || rte_eth_dev_get_port_by_name(name, device) < 0)
 		return failed(
 			failure,
@@ -41,6 +42,6 @@ bool af_xdp_probe(struct port *port, struct failure *failure)
 			return false;
 	/* Each NIC has its own key. */
 	if (setup->spreads_flows)
-		port->spreading = (uint64_t)if_nametoindex(setup->name) << 16 | setup->queue_count;
+		port->spreading = (uint64_t)if_nametoindex(setup->interface) << 16 | setup->queue_count;
 	return true;
 }

@@ -30,11 +30,13 @@ static unsigned send_on(const struct port *port, const struct worker *worker, st
 }
 
 /* The port by which a packet leaves, or MAX_PORTS if it does not leave. */
-static unsigned exit_port(const struct packet *packet, const struct rte_mbuf *mbuf)
+static unsigned exit_port(const struct fabric *fabric, const struct packet *packet, const struct rte_mbuf *mbuf)
 {
-	if (packet->notes.verdict == VERDICT_REPLIED)
-		return mbuf->port;
-	return packet->notes.verdict == VERDICT_FORWARDED ? packet->tunnel->port : MAX_PORTS;
+	if (packet->notes.verdict != VERDICT_FORWARDED && packet->notes.verdict != VERDICT_REPLIED)
+		return MAX_PORTS;
+	const unsigned port = packet->notes.verdict == VERDICT_REPLIED ? mbuf->port : packet->tunnel->port;
+
+	return __atomic_load_n(&fabric->ports[port].lanes[packet->hash % PORT_LANES], __ATOMIC_RELAXED);
 }
 
 /* Of the packets from first up to end. */
@@ -59,11 +61,12 @@ static void send_share(const struct fabric *fabric, struct worker *worker, const
 static void send_pieces(const struct fabric *fabric, struct worker *worker, unsigned place)
 {
 	const struct packet *packet = &worker->burst.packets[place];
+	const struct port *port = &fabric->ports[exit_port(fabric, packet, worker->burst.mbufs[place])];
 	bool sent = true;
 
 	for (struct rte_mbuf *piece = packet->pieces, *next; piece; piece = next) {
 		next = *next_piece(piece);
-		sent = sent && send_on(&fabric->ports[packet->tunnel->port], worker, &piece, 1);
+		sent = sent && send_on(port, worker, &piece, 1);
 		if (!sent)
 			rte_pktmbuf_free(piece);
 	}
@@ -105,7 +108,7 @@ void deliver_burst(struct poller *poller)
 	/* A run ends at a packet in pieces, so that each flow's packets leave in their order. */
 	for (unsigned first = 0, end = 0; first < burst->count; first = ++end) {
 		for (; end < burst->count && !burst->packets[end].notes.in_pieces; end++) {
-			exits[end] = exit_port(&burst->packets[end], burst->mbufs[end]);
+			exits[end] = exit_port(fabric, &burst->packets[end], burst->mbufs[end]);
 			if (exits[end] == MAX_PORTS)
 				dispose(fabric, worker, end);
 		}

@@ -78,6 +78,7 @@ static bool start_device(const struct port *port, uint16_t device, struct failur
 {
 	uint16_t receive_size = port->queue_size, send_size = port->queue_size;
 	unsigned queue_count = 0;
+	struct rte_eth_dev_info info;
 
 	for (unsigned i = 0; i < port->queue_count; i++)
 		queue_count += port->queues[i].device == device;
@@ -99,6 +100,10 @@ static bool start_device(const struct port *port, uint16_t device, struct failur
 	/* Neighbour discovery needs multicast, and the kernel cannot ask for its groups through a TAP device. */
 	if (port->setup->kind != PORT_KERNEL)
 		rte_eth_allmulticast_enable(device);
+	/* DPDK always switches virtio's VLAN filter on. Opening it tag by tag would take 4,096 round trips to the host.
+	 */
+	if (!rte_eth_dev_info_get(device, &info) && !strcmp(info.driver_name, "net_virtio"))
+		rte_eth_promiscuous_enable(device);
 	return true;
 }
 
@@ -128,24 +133,21 @@ bool port_link_is_up(const struct port *port)
 {
 	struct rte_eth_link link;
 
-	return !rte_eth_link_get_nowait(port->devices[0], &link) && link.link_status;
+	return !port->has_no_sender && !rte_eth_link_get_nowait(port->devices[0], &link) && link.link_status;
 }
 
-struct port_report port_read_counters(const struct port *port)
+void port_add_counters(const struct port *port, struct port_report *report)
 {
-	struct port_report report = {0};
-
 	for (unsigned i = 0; i < port->device_count; i++) {
 		struct rte_eth_stats stats;
 
 		if (rte_eth_stats_get(port->devices[i], &stats))
 			continue;
-		report.received_packets += stats.ipackets;
-		report.received_bytes += stats.ibytes;
-		report.sent_packets += stats.opackets;
-		report.sent_bytes += stats.obytes;
-		report.missed += stats.imissed;
-		report.errors += stats.ierrors;
+		report->received_packets += stats.ipackets;
+		report->received_bytes += stats.ibytes;
+		report->sent_packets += stats.opackets;
+		report->sent_bytes += stats.obytes;
+		report->missed += stats.imissed;
+		report->errors += stats.ierrors;
 	}
-	return report;
 }

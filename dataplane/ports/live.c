@@ -1,6 +1,7 @@
 #include "dataplane/ports/live.h"
 
 #include "dataplane/eal.h"
+#include "dataplane/ports/bond.h"
 #include "dataplane/ports/pools.h"
 #include "dataplane/ports/steering.h"
 #include "dataplane/ports/tap.h"
@@ -25,6 +26,7 @@ static bool probe_ports(struct live *live, struct failure *failure)
 		struct port *port = &fabric->ports[fabric->port_count];
 
 		port->setup = &live->setup.ports[fabric->port_count++];
+		memset(port->lanes, port->setup->owner, sizeof(port->lanes));
 		if (port->setup->kind == PORT_KERNEL ? !af_xdp_probe(port, failure)
 						     : !device_probe(port, live->setup.worker_count, failure))
 			return failed_in_port(failure, port->setup);
@@ -143,6 +145,8 @@ void live_keep_time(struct live *live)
 
 	engine_review_load(live->fabric.engine,
 			   time.tv_sec * REVIEWS_PER_SECOND + time.tv_nsec / (NS_PER_S / REVIEWS_PER_SECOND));
+	for (unsigned i = 0; i < live->fabric.port_count; i++)
+		bond_follow(live->fabric.ports, live->fabric.port_count, i);
 	if (now == live->fabric.engine->now)
 		return;
 	engine_advance(live->fabric.engine, now);
@@ -167,10 +171,12 @@ void live_describe(const struct live *live, struct dataplane_status *status)
 	status->port_count = live->fabric.port_count;
 	for (unsigned i = 0; i < live->fabric.port_count; i++) {
 		const struct port *port = &live->fabric.ports[i];
+		struct port_status *whole = &status->ports[port->setup->owner];
 
-		status->ports[i] = (struct port_status){port->mac, port_link_is_up(port), port->queue_count};
+		status->ports[i] = (struct port_status){port->mac, port_link_is_up(port)};
+		whole->queue_count += port->queue_count;
 		for (unsigned j = 0; j < live->setup.worker_count; j++)
-			status->ports[i].finished_checksums |=
+			whole->finished_checksums |=
 				__atomic_load_n(&live->pollers[j].finished_checksums[i], __ATOMIC_RELAXED);
 	}
 }
@@ -186,8 +192,10 @@ void live_report(const struct live *live, struct report *report)
 	for (unsigned i = 0; i < live->setup.worker_count; i++)
 		report->workers[i].busy_nanoseconds = as_nanoseconds(
 			__atomic_load_n(&live->fabric.engine->workers[i]->counters.busy_cycles, __ATOMIC_RELAXED));
+	memset(report->ports, 0, sizeof(report->ports));
+	for (unsigned i = 0; i < live->fabric.port_count; i++)
+		port_add_counters(&live->fabric.ports[i], &report->ports[live->setup.ports[i].owner]);
 	for (unsigned i = 0; i < live->fabric.port_count; i++) {
-		report->ports[i] = port_read_counters(&live->fabric.ports[i]);
 		report->verdicts[VERDICT_NIC_FULL] += report->ports[i].missed;
 		report->verdicts[VERDICT_NIC_ERROR] += report->ports[i].errors;
 	}

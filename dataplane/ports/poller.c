@@ -64,7 +64,7 @@ static bool poll_queue(struct poller *poller, unsigned port, struct queue queue)
 	if (!burst->count)
 		return false;
 	for (unsigned i = 0; i < burst->count; i++) {
-		burst->mbufs[i]->port = port;
+		burst->mbufs[i]->port = fabric->ports[port].setup->owner;
 		rte_prefetch0(rte_pktmbuf_mtod(burst->mbufs[i], void *));
 	}
 	for (unsigned i = 0; fabric->ports[port].setup->unfinished_checksums && i < burst->count; i++)

@@ -5,7 +5,7 @@
 #include "dataplane/ports/mirrors.h"
 #include "dataplane/ports/port.h"
 
-/* What the pollers share. It does not change while they run, except for the last two. */
+/* What the pollers share. It does not change while they run, except for the ports' lanes and the last two. */
 struct fabric {
 	struct engine *engine;
 	struct port ports[MAX_PORTS];

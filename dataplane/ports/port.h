@@ -1,4 +1,4 @@
-/* A live port: one of node.ports, as the queues of one or more of DPDK's devices.
+/* A live port: one of node.ports or a member of one, as the queues of one or more of DPDK's devices.
  *
  * The main thread sets it up before any worker runs. Queue N then belongs to worker N modulo the number of workers. */
 #pragma once
@@ -9,6 +9,8 @@
 #include "dataplane/contract/steering.h"
 
 #include <rte_ethdev.h>
+
+enum { PORT_LANES = 64 };
 
 struct queue {
 	uint16_t device;
@@ -27,6 +29,10 @@ struct port {
 	uint64_t spreading;
 	/* To be sent, from workers that have no queue here, and from the kernel. */
 	struct rte_ring *from_workers, *from_kernel;
+	/* By a flow's hash, the port that really sends: this one, or a member of its bond. They change under the
+	 * workers. */
+	uint8_t lanes[PORT_LANES];
+	bool has_no_sender, has_newcomer; /* among a bond's members */
 };
 
 /* These make the port's devices, and say how many queues it will have. */
@@ -39,4 +45,4 @@ void port_stop(struct port *port);
 
 bool port_link_is_up(const struct port *port);
 
-struct port_report port_read_counters(const struct port *port);
+void port_add_counters(const struct port *port, struct port_report *report);

@@ -4,6 +4,7 @@
 #include "dataplane/contract/cores.h"
 #include "dataplane/contract/steering.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 /* A frame must fit a page, with what XDP and DPDK keep in front of it. */
@@ -14,17 +15,38 @@ static bool starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-static bool check_kernel_port(struct port_setup *port, struct failure *failure)
+static bool check_interface(const char *name, struct port_setup *port, struct failure *failure)
 {
-	if (!interface_describe(port->name, port, failure))
+	snprintf(port->interface, sizeof(port->interface), "%s", name);
+	if (!interface_describe(name, port, failure))
 		return false;
 	if (port->mtu > LARGEST_XDP_MTU)
 		return failed(failure, "its MTU is %u, and AF_XDP takes at most %d; run: ip link set dev %s mtu %d",
 			      port->mtu, LARGEST_XDP_MTU, port->name, LARGEST_XDP_MTU);
 	if (port->queue_count > STEERING_MOST_QUEUES)
 		return failed(failure, "it has over %d queues; run: ethtool -L %s combined 16", STEERING_MOST_QUEUES,
-			      port->name);
+			      name);
 	return true;
+}
+
+static bool check_bond(struct port_setup *bond, int mode, struct node_setup *setup, struct failure *failure)
+{
+	struct ifslave member;
+
+	/* These would need a copy of each packet, or a source address, for each member. */
+	if (mode == BOND_MODE_BROADCAST || mode == BOND_MODE_TLB || mode == BOND_MODE_ALB)
+		return failed(failure, "a bond's mode must be active-backup, 802.3ad, balance-xor or balance-rr");
+	for (int i = 0; bond_member(bond->name, i, &member); i++) {
+		if (i && setup->port_count == MAX_PORTS)
+			return failed(failure, "with its members there are over %d ports", MAX_PORTS);
+		struct port_setup *port = i ? &setup->ports[setup->port_count++] : bond;
+
+		*port = *bond;
+		if (!check_interface(member.slave_name, port, failure))
+			return false;
+	}
+	return *bond->interface ||
+	       failed(failure, "the bond has no member; run: ip link set dev DEVICE master %s", bond->name);
 }
 
 const char *pci_driver(const char *folder, char link[PATH_MAX])
@@ -57,13 +79,19 @@ static bool check_pci_device(const char *name, struct failure *failure)
 		      driver ? driver : "no driver", length, name);
 }
 
-bool check_port(const struct port *port, struct port_setup *setup, struct failure *failure)
+bool check_port(const struct node *node, unsigned index, struct node_setup *setup, struct failure *failure)
 {
-	*setup = (struct port_setup){.kind = port->kind, .mtu = ETHERMTU, .tap = -1};
-	snprintf(setup->name, sizeof(setup->name), "%s", port->name);
-	if (port->kind == PORT_KERNEL)
-		return check_kernel_port(setup, failure);
-	return port->kind != PORT_PCI || check_pci_device(port->name, failure);
+	const char *name = node->ports[index].name;
+	struct port_setup *port = &setup->ports[index];
+
+	setup->port_count = MAX(setup->port_count, node->port_count);
+	*port = (struct port_setup){.owner = index, .kind = node->ports[index].kind, .mtu = ETHERMTU, .tap = -1};
+	snprintf(port->name, sizeof(port->name), "%s", name);
+	if (port->kind != PORT_KERNEL)
+		return port->kind != PORT_PCI || check_pci_device(name, failure);
+	const int mode = bond_mode(name);
+
+	return mode < 0 ? check_interface(name, port, failure) : check_bond(port, mode, setup, failure);
 }
 
 bool check_some_port(const struct node *node, struct failure *failure)

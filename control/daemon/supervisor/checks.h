@@ -17,8 +17,8 @@ bool choose_cores(const struct node *node, struct node_setup *setup, struct fail
 
 bool check_some_port(const struct node *node, struct failure *failure);
 
-/* Starts the port's setup. The failure does not name the port. */
-bool check_port(const struct port *port, struct port_setup *setup, struct failure *failure);
+/* Starts the setup of one of node.ports, or of each of its members. The failure does not name the port. */
+bool check_port(const struct node *node, unsigned index, struct node_setup *setup, struct failure *failure);
 
 /* The driver of the device in this folder of sysfs, as a part of link; or NULL. */
 const char *pci_driver(const char *folder, char link[PATH_MAX]);

@@ -1,33 +1,20 @@
 #include "control/daemon/supervisor/interface.h"
 
 #include <linux/ethtool.h>
-#include <linux/sockios.h>
 #include <net/if_arp.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-static bool ask(const char *name, unsigned long question, struct ifreq *request)
-{
-	const int control = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	snprintf(request->ifr_name, sizeof(request->ifr_name), "%.*s", IFNAMSIZ - 1, name);
-	const bool answered = !ioctl(control, question, request);
-	close(control);
-	return answered;
-}
 
 /* What a driver does not answer stays zero. */
 static void ask_ethtool(const char *name, void *command)
 {
-	ask(name, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
+	interface_ask(name, SIOCETHTOOL, &(struct ifreq){.ifr_data = command});
 }
 
 static bool is_ethernet(const char *name)
 {
 	struct ifreq request = {0};
 
-	return ask(name, SIOCGIFHWADDR, &request) && request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
+	return interface_ask(name, SIOCGIFHWADDR, &request) && request.ifr_hwaddr.sa_family == ARPHRD_ETHER;
 }
 
 static void describe_queues(const char *name, struct port_setup *port)
@@ -51,7 +38,7 @@ bool interface_describe(const char *name, struct port_setup *port, struct failur
 {
 	struct ifreq request = {0};
 
-	if (!ask(name, SIOCGIFMTU, &request))
+	if (!interface_ask(name, SIOCGIFMTU, &request))
 		return failed(failure, "there is no such interface; this machine has %s ('ip link' lists them)",
 			      interface_list().all);
 	if (!is_ethernet(name))
@@ -79,13 +66,6 @@ void interface_stop_merging(const char *name)
 	ask_ethtool(name, &flags);
 	if (flags.data & ETH_FLAG_LRO)
 		ask_ethtool(name, &(struct ethtool_value){ETHTOOL_SFLAGS, flags.data & ~ETH_FLAG_LRO});
-}
-
-unsigned interface_flags(const char *name)
-{
-	struct ifreq request = {0};
-
-	return ask(name, SIOCGIFFLAGS, &request) ? (unsigned short)request.ifr_flags : 0;
 }
 
 struct interface_list interface_list(void)

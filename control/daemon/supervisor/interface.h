@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataplane/contract/failure.h"
+#include "dataplane/contract/interface.h"
 #include "dataplane/contract/node.h"
 
 /* Fills in the MTU, and for a kernel port its queues and habits. The failure does not name the interface. */
@@ -10,9 +11,6 @@ bool interface_describe(const char *name, struct port_setup *port, struct failur
 /* Whether GRO or LRO is on. */
 bool interface_merges(const char *name);
 void interface_stop_merging(const char *name);
-
-/* IFF_UP and the like; 0 if there is no such interface. */
-unsigned interface_flags(const char *name);
 
 /* For a message: those that could be ports, or "none"; and the first of them, or "eth0". */
 struct interface_list {

@@ -76,14 +76,13 @@ bool ports_prepare(const struct node *node, struct node_setup *setup, struct fai
 	if (!check_some_port(node, failure))
 		return false;
 	setup->steering = setup->unheard = -1;
-	for (const struct port *port = node->ports; port < node->ports + node->port_count; port++) {
-		struct port_setup *prepared = &setup->ports[setup->port_count++];
-
-		if (!check_port(port, prepared, failure) ||
-		    (port->kind == PORT_KERNEL
-			     ? !steering_attach(port->name, &setup->steering, &setup->unheard, failure)
-			     : !prepare_dpdk_port(node, port->interface, prepared, failure)))
-			return failed_in_port(failure, prepared);
-	}
+	for (unsigned i = 0; i < node->port_count; i++)
+		if (!check_port(node, i, setup, failure))
+			return failed_in_port(failure, &setup->ports[i]);
+	for (struct port_setup *port = setup->ports; port < setup->ports + setup->port_count; port++)
+		if (port->kind == PORT_KERNEL
+			    ? !steering_attach(port->interface, &setup->steering, &setup->unheard, failure)
+			    : !prepare_dpdk_port(node, node->ports[port->owner].interface, port, failure))
+			return failed_in_port(failure, port);
 	return true;
 }
