@@ -21,6 +21,7 @@ snapshot = declare_dependency(
     'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
     'snapshot/load_answers.c', 'snapshot/locality.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
+    'history/era.c', 'snapshot/earlier.c',
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 
@@ -40,6 +41,7 @@ stored = declare_dependency(
     'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/service_manager.c',
     'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
+    'history/forgetting.c', 'history/history.c', 'history/history_file.c', 'history/lines.c',
     dependencies: snapshot),
   dependencies: [snapshot, maths])
 
@@ -65,6 +67,7 @@ doctor = declare_dependency(
 control_needs = [stored, network, doctor, health, threads, dependency('libevent_pthreads')]
 control_sources = files(
   'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
+  'daemon/chronicle.c',
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
@@ -76,6 +79,10 @@ control_sources += files('daemon/metrics/http.c', 'daemon/metrics/node.c', 'daem
   'daemon/metrics/services.c', 'daemon/requests/mirror.c', 'daemon/mirror/forms.c', 'daemon/mirror/pcapng.c',
   'daemon/mirror/reader.c', 'daemon/requests/overview.c', 'cli/trace_line.c')
 
+subdir('fleet')
+control_sources += fleet_sources
+control_needs += dependency('libcrypto')
+
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
   'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
@@ -83,6 +90,7 @@ halbach_sources = files('programs.c',
   'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
   'cli/load_text.c',
   'cli/doctor.c',
+  'cli/fleet.c',
   'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
   'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 

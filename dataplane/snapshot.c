@@ -25,10 +25,14 @@ static void lay_out(struct snapshot *snapshot, char *block, const struct content
 	snapshot->services = carve(block, &used, contents->service_count, sizeof(*snapshot->services));
 	snapshot->links = carve(block, &used, contents->way_count, sizeof(*snapshot->links));
 	snapshot->edges = carve(block, &used, contents->edge_count, sizeof(*snapshot->edges));
+	snapshot->guides = carve(block, &used, contents->edge_count, sizeof(*snapshot->guides));
 	snapshot->numbers = carve(block, &used, contents->backend_count, sizeof(*snapshot->numbers));
 	snapshot->tables = carve(block, &used, contents->table_count, sizeof(struct table *));
 	for (enum family family = IPV4; family < FAMILY_COUNT; family++)
 		snapshot->tunnels[family] = carve(block, &used, number_count, sizeof(struct tunnel));
+	snapshot->chances.services = carve(block, &used, contents->service_count, sizeof(struct chance));
+	snapshot->chances.tables = carve(block, &used, contents->earlier_table_count, sizeof(struct earlier_table));
+	snapshot->chances.numbers = carve(block, &used, contents->heir_count, sizeof(uint16_t));
 	snapshot->policies.of_service = carve(block, &used, contents->service_count, sizeof(struct policy));
 	snapshot->policies.dues = carve(block, &used, contents->backend_count, sizeof(struct due));
 	snapshot->policies.edges = carve(block, &used, contents->zone_edge_count, sizeof(filter_edge));
@@ -111,6 +115,8 @@ static bool prepare_services(struct snapshot *snapshot, const struct contents *c
 						     sent->quic_id_length,
 						     sent->quic_configs,
 						     {sent->filters[IPV4], sent->filters[IPV6]}};
+		for (const struct run *run = sent->filters; run < sent->filters + FAMILY_COUNT; run++)
+			filter_guides_fill(snapshot->guides + run->first, snapshot->edges + run->first, run->count);
 		snapshot->screens |=
 			sent->affinity == AFFINITY_ROCE || sent->filters[IPV4].count || sent->filters[IPV6].count;
 		snapshot->routes_quic |= sent->quic_id_length || sent->quic_configs.count;
@@ -143,7 +149,7 @@ static bool fill_snapshot(struct snapshot *snapshot, const struct contents *cont
 	memcpy((void *)snapshot->listens, contents->listens, contents->listens_size);
 	memcpy(snapshot->edges, contents->edges, contents->edge_count * sizeof(*snapshot->edges));
 	return numbering_advance(snapshot->numbering, numbering, &roster, failure) &&
-	       take_tables(snapshot, contents, last, failure) &&
+	       take_tables(snapshot, contents, last, failure) && chances_prepare(snapshot, contents, failure) &&
 	       tunnels_prepare(snapshot, contents, machine, failure) &&
 	       quic_routes_build(&snapshot->quic, contents, snapshot->numbers, machine->worker_count, failure) &&
 	       prepare_services(snapshot, contents, failure) && policies_prepare(snapshot, contents, failure);

@@ -5,6 +5,7 @@
 #include "control/daemon/clock.h"
 #include "control/daemon/service_manager.h"
 #include "control/daemon/view_health.h"
+#include "control/fleet/fleet.h"
 
 #include <event2/thread.h>
 #include <sys/param.h>
@@ -86,10 +87,13 @@ static struct view *take_view(struct control *control, int64_t now)
 
 	control->calm_at = steady_time() + REST_FOR_A_VIEW * (steady_time() - began);
 	control->same_reach = true;
-	view->started = (last && last->started) || !view->pending ||
-			(!view->probing && steady_time() >= control->followed_at + LONG_WAIT);
+
+	const bool settled = !view->pending || (!view->probing && steady_time() >= control->followed_at + LONG_WAIT);
+
+	view->started = (last && last->started) || (settled && !orders->awaits_fleet);
 	if (view->started && !(last && last->started))
 		view_recognise(view, control->last_digest, now);
+	chronicle_attach(&control->chronicle, view, now);
 	pthread_mutex_lock(&control->lock);
 	control->view = view;
 	pthread_mutex_unlock(&control->lock);
@@ -121,6 +125,9 @@ static void refresh(evutil_socket_t none, short events, void *context)
 	control->withheld = wait > 0;
 	if (!control->withheld)
 		builder_offer(control->builder, view);
+	/* Tables that were never in force, or only while starting, have no flows. */
+	if (!control->withheld && view->started)
+		chronicle_advance(&control->chronicle, view);
 	/* Until it has started, only time may be left to say so. */
 	set_timer(control->refresh,
 		  MIN(view->expires, wait > 0	     ? now + wait
@@ -142,6 +149,8 @@ static void review(evutil_socket_t none, short events, void *context)
 		ports_up[port] = port_is_up(&sight, control->view, port);
 	monitor_set_ports(control->monitor, ports_up);
 	announcer_follow(control->announcer, &sight, control->view->orders->serve);
+	if (control->fleet)
+		fleet_note_sight(control->fleet);
 	if (sight.live && sight.live->started)
 		service_manager_ready();
 	view_release(sight.live);
@@ -198,6 +207,7 @@ bool control_prepare(struct control *control, const struct orders *orders, const
 	pthread_mutex_init(&control->changing, NULL);
 	pthread_mutex_init(&control->lock, NULL);
 	control->orders = shared_hold(orders);
+	chronicle_start(&control->chronicle, &control->store, orders, wall_time());
 	control->last_digest = store_read_mark(&control->store).digest;
 	control->loop = evthread_use_pthreads() ? NULL : event_base_new();
 	if (control->loop) {

@@ -4,6 +4,7 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/memory.h"
+#include "control/snapshot/earlier.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/load_answers.h"
 #include "control/snapshot/service_table.h"
@@ -59,7 +60,7 @@ const struct backend *require_backend(const struct service *service, const char 
 	return NULL;
 }
 
-static uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
+uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
 {
 	struct service_table table = service_table_for(situation, service, NULL);
 	const uint64_t settings[] = {service_table_id(&table).low64,
@@ -175,6 +176,7 @@ json_t *answer_lookup(const struct situation *situation, const struct flow *flow
 			  load_is_watched(&service->load) ? json_true() : NULL);
 
 	add_preference(answer, &table.preference);
+	add_hops(answer, situation, service, flow, backend);
 	return answer;
 }
 

@@ -1,6 +1,7 @@
 #include "control/snapshot/transaction.h"
 
 #include "control/memory.h"
+#include "control/snapshot/earlier.h"
 #include "control/snapshot/extras.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/service_table.h"
@@ -13,6 +14,9 @@ struct need {
 	struct service_table table;
 	uint32_t service;
 	uint8_t label; /* of the clients that it is for */
+	/* Only for an earlier table, of which `table` has nothing but the size. */
+	const struct era *era;
+	uint32_t earlier_place;
 };
 
 struct draft {
@@ -32,6 +36,23 @@ static struct part reserve(struct draft *draft, size_t count, size_t size)
 	return part;
 }
 
+static void list_earlier_needs(struct draft *draft, const struct history *history)
+{
+	uint32_t place = 0;
+
+	draft->needs =
+		reallocate(draft->needs, draft->need_count + earlier_count(history).tables, sizeof(*draft->needs));
+	for (uint32_t i = 0; history && i < history->line_count; i++) {
+		const struct line earlier = earlier_part(&history->lines[i]);
+
+		for (const struct tenure *tenure = earlier.tenures; tenure < earlier.tenures + earlier.count; tenure++)
+			draft->needs[draft->need_count++] = (struct need){tenure->era->table_id,
+									  {.recipe.size = tenure->era->size},
+									  .era = tenure->era,
+									  .earlier_place = place++};
+	}
+}
+
 static void list_needs(struct draft *draft, const struct situation *situation)
 {
 	const struct config *config = situation->config;
@@ -49,6 +70,7 @@ static void list_needs(struct draft *draft, const struct situation *situation)
 			draft->needs[draft->need_count++] = (struct need){service_table_id(&table), table, i, label};
 		}
 	}
+	list_earlier_needs(draft, situation->history);
 	qsort(draft->needs, draft->need_count, sizeof(*draft->needs), XXH128_cmp);
 }
 
@@ -88,6 +110,7 @@ static void write_services(char *file, const struct transaction *head, const str
 			.timeouts = service->timeouts,
 			.forward = service->forward,
 			.affinity = service->affinity,
+			.second_chance = service->second_chance,
 			.load = service->load,
 		};
 		for (uint32_t j = 0; j < service->backend_count; j++) {
@@ -101,10 +124,19 @@ static void write_services(char *file, const struct transaction *head, const str
 	}
 }
 
+static void fill(const struct need *need, uint64_t seed, uint16_t *slots)
+{
+	if (need->era)
+		era_fill(need->era, seed, slots);
+	else
+		service_table_write(&need->table, slots);
+}
+
 static void write_tables(char *file, const struct draft *draft)
 {
 	struct transaction_service *services = (void *)(file + draft->head.services.offset);
 	uint16_t *zone_tables = (void *)(file + draft->head.zone_tables.offset);
+	struct transaction_earlier_table *earlier_tables = (void *)(file + draft->head.earlier_tables.offset);
 	size_t count = 0;
 
 	memcpy(file + draft->head.tables.offset, draft->tables, draft->head.tables.size);
@@ -112,8 +144,10 @@ static void write_tables(char *file, const struct draft *draft)
 		struct transaction_service *service = &services[need->service];
 
 		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size)
-			service_table_write(&need->table, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
-		if (need->label == UNLISTED)
+			fill(need, draft->head.seed, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
+		if (need->era)
+			earlier_tables[need->earlier_place].table = count - 1;
+		else if (need->label == UNLISTED)
 			service->table = count - 1;
 		else
 			zone_tables[service->zone_tables.first + need->label - 1] = count - 1;
@@ -140,9 +174,11 @@ static void draft_free(struct draft *draft)
 
 struct holdings situation_holdings(const struct situation *situation)
 {
+	struct situation present = *situation;
 	struct draft draft = {0};
 
-	list_needs(&draft, situation);
+	present.history = NULL;
+	list_needs(&draft, &present);
 
 	const struct holdings holdings = list_holdings(&draft);
 
@@ -157,6 +193,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	struct listen_index *listens = listen_index_build(config, situation->own, situation->own_count);
 	struct draft draft = {.head = {situation->generation, situation->digest, config->seed}};
 	struct extras extras = extras_plan(config);
+	const struct earlier_counts earlier = earlier_count(situation->history);
 
 	reserve(&draft, 1, sizeof(draft.head));
 	list_needs(&draft, situation);
@@ -165,6 +202,8 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	draft.head.backends = reserve(&draft, config->backend_count, sizeof(struct transaction_backend));
 	draft.head.ways = reserve(&draft, situation->way_count, sizeof(struct way));
 	draft.head.tables = reserve(&draft, draft.table_count, sizeof(struct transaction_table));
+	draft.head.earlier_tables = reserve(&draft, earlier.tables, sizeof(struct transaction_earlier_table));
+	draft.head.heirs = reserve(&draft, earlier.heirs, sizeof(uint16_t));
 	draft.head.listens = reserve(&draft, 1, listen_index_size(listens->entry_bits, listens->range_count));
 	draft.head.edges = reserve(&draft, extras.edge_count, sizeof(filter_edge));
 	draft.head.quic_configs = reserve(&draft, extras.quic_config_count, sizeof(struct quic_config));
@@ -182,6 +221,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		memcpy(file + draft.head.listens.offset, listens, draft.head.listens.size);
 		write_services(file, &draft.head, situation);
 		extras_write(file, &draft.head, config, &extras);
+		earlier_write(file, &draft.head, situation);
 		write_tables(file, &draft);
 		*next = list_holdings(&draft);
 	}

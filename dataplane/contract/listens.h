@@ -25,7 +25,7 @@ struct match {
 
 /* All zeros marks a free entry. IPv4 leaves ipv6 zero, and its look-ups need not compare it. */
 struct listen_key {
-	uint64_t head; /* from the low end: an IPv4 address, port, protocol, kind */
+	uint64_t head;
 	struct address_words ipv6;
 };
 
@@ -77,33 +77,42 @@ static inline uint32_t listen_point(uint8_t protocol, uint16_t port)
 	return (uint32_t)protocol << 16 | port;
 }
 
-LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t rest)
+/* A macro, so that it serves for vectors too. The port is big-endian; the kind of an exact key is its family. */
+#define LISTEN_HEAD(ipv4, protocol, kind, port) ((ipv4) | (protocol) << 32 | (uint64_t)(kind) << 40 | (port) << 48)
+
+LISTEN_INLINE struct listen_key listen_key(enum family family, struct address_words address, uint64_t protocol,
+					   unsigned kind, uint64_t port)
 {
 	if (family == IPV4)
-		return (struct listen_key){.head = address.first | rest << 32};
-	return (struct listen_key){.head = rest << 32, .ipv6 = address};
+		return (struct listen_key){.head = LISTEN_HEAD(address.first, protocol, kind, port)};
+	return (struct listen_key){.head = LISTEN_HEAD(0, protocol, kind, port), .ipv6 = address};
 }
 
 LISTEN_INLINE struct listen_key listen_exact_key(enum family family, struct address_words address, uint8_t protocol,
 						 __be16 port)
 {
-	return listen_key(family, address, port | protocol << 16 | family << 24);
+	return listen_key(family, address, protocol, family, port);
 }
 
 LISTEN_INLINE struct listen_key listen_prefix_key(enum family family, struct address_words prefix, unsigned bits)
 {
-	return listen_key(family, prefix, (uint64_t)(FAMILY_COUNT + family * IPV4_LENGTHS + bits) << 24);
+	return listen_key(family, prefix, 0, FAMILY_COUNT + family * IPV4_LENGTHS + bits, 0);
+}
+
+static inline uint8_t listen_key_kind(const struct listen_key *key)
+{
+	return key->head >> 40;
 }
 
 static inline bool listen_key_is_exact(const struct listen_key *key)
 {
-	return key->head >> 56 < FAMILY_COUNT;
+	return listen_key_kind(key) < FAMILY_COUNT;
 }
 
 /* The other way, for a key that is not exact. Returns the length. */
 static inline unsigned listen_key_prefix(const struct listen_key *key, struct address *prefix)
 {
-	const unsigned kind = (key->head >> 56) - FAMILY_COUNT;
+	const unsigned kind = listen_key_kind(key) - FAMILY_COUNT;
 	const enum family family = kind < IPV4_LENGTHS ? IPV4 : IPV6;
 
 	*prefix = address_from_bytes(family, family == IPV4 ? (const void *)&key->head : &key->ipv6);
@@ -121,6 +130,12 @@ static inline struct listen_table listen_table(const struct listen_index *index)
 	return (struct listen_table){index->entries, 64 - index->entry_bits};
 }
 
+LISTEN_INLINE bool listen_keys_are_equal(enum family family, const struct listen_key *a, struct listen_key b)
+{
+	return a->head == b.head &&
+	       (family == IPV4 || (a->ipv6.first == b.ipv6.first && a->ipv6.second == b.ipv6.second));
+}
+
 /* Sets *entry to the one with this key, or else to the free one where it belongs, and returns which. */
 LISTEN_INLINE bool listen_probe(struct listen_table table, enum family family, struct listen_key key,
 				const struct listen_entry **entry)
@@ -128,19 +143,18 @@ LISTEN_INLINE bool listen_probe(struct listen_table table, enum family family, s
 	const uint64_t golden = 0x9e3779b97f4a7c15;
 	/* Addresses differ most in their last bytes, which are the top of a word and would barely be multiplied. */
 	const uint64_t folded = key.head + key.ipv6.first * golden + __builtin_bswap64(key.ipv6.second);
+	uint64_t place = folded * golden >> table.shift;
 
-	for (uint64_t place = folded * golden >> table.shift;; place = (place + 1) & (UINT64_MAX >> table.shift)) {
-		const struct listen_key *found = &table.entries[place].key;
-
+	*entry = &table.entries[place];
+	if (__builtin_expect(listen_keys_are_equal(family, &(*entry)->key, key), 1))
+		return true;
+	while ((*entry)->key.head) {
+		place = (place + 1) & (UINT64_MAX >> table.shift);
 		*entry = &table.entries[place];
-		if (__builtin_expect(found->head == key.head &&
-					     (family == IPV4 || (found->ipv6.first == key.ipv6.first &&
-								 found->ipv6.second == key.ipv6.second)),
-				     1))
+		if (listen_keys_are_equal(family, &(*entry)->key, key))
 			return true;
-		if (!found->head)
-			return false;
 	}
+	return false;
 }
 
 LISTEN_INLINE struct match listen_match_by_prefix(const struct listen_index *index, enum family family,

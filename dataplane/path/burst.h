@@ -30,8 +30,14 @@ struct burst {
 		uint64_t hash; /* that picks an error's slot; or a fragment's key */
 		struct fragment fragment;
 		unsigned place;
-		uint16_t owner; /* of an error's slot, in its client's table */
+		uint8_t label; /* of an error's client */
 	} followers[BURST_SIZE];
+	/* Those that need hops. */
+	unsigned guess_count;
+	struct guess {
+		struct packet *packet;
+		const struct follower *error; /* only if it is one */
+	} guesses[BURST_SIZE];
 };
 
 struct backend_counters {

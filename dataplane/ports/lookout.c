@@ -94,7 +94,7 @@ static void follow(struct duty *duty, const struct burst *burst, unsigned receiv
 			continue;
 		if (burst->packets[i].notes.verdict == VERDICT_WITHHELD)
 			withhold(duty, sighting, burst->mbufs[i]);
-		trace_outcome(&sighting->trace, &burst->packets[i], snapshot);
+		trace_outcome(&sighting->trace, &burst->packets[i], burst->mbufs[i], snapshot);
 		sighting->generation = snapshot->generation;
 	}
 }
