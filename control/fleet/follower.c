@@ -6,11 +6,24 @@
 #include "control/daemon/log.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/missed.h"
+#include "control/history/history.h"
 
 #include <inttypes.h>
 
 /* Before a revision that was refused is tried again: its cause may be of this machine, and be mended. */
 enum { RETRY_PAUSE = 5000 };
+
+/* Other balancers may have opened connections under revisions that this one never runs. */
+static void recall(struct orders *orders, const struct missed *missed)
+{
+	struct past pasts[MAX_RECORDS];
+
+	for (unsigned i = 0; i < missed->count; i++)
+		pasts[i] = (struct past){missed->editions[i].revision->config, missed->editions[i].words,
+					 missed->times[i]};
+	history_release(orders->rebuilt);
+	orders->rebuilt = history_rebuild(orders_config(orders), pasts, missed->count, wall_time());
+}
 
 /* Whoever wrote the revision has passed the guards of traffic, or forced them. */
 static bool put_in_force(struct change *change, const struct journal_record *record, struct missed *missed,
@@ -21,6 +34,8 @@ static bool put_in_force(struct change *change, const struct journal_record *rec
 	/* One by one and each at its own time, so that slots migrate as they do on the balancers that were there. */
 	for (unsigned i = 0; i < missed->count; i++)
 		orders_take(change->after, &missed->editions[i], missed->times[i]);
+	if (missed->count > 1 || change->before->awaits_fleet)
+		recall(change->after, missed);
 	change->after->fleet = record->mark;
 	change->after->awaits_fleet = false;
 

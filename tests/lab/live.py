@@ -117,11 +117,12 @@ def check_own_address(lab: Lab, host: Host, address: str) -> None:
 class Connections(contextlib.ExitStack):
     """Open TCP connections to the service, half of each IP version, that each know their backend."""
 
-    def __init__(self, lab: Lab, count: int) -> None:
+    def __init__(self, lab: Lab, count: int, addresses: dict[int, str] | None = None) -> None:
         super().__init__()
+        addresses = addresses or lab.service
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-        self.sockets = [self.enter_context(lab.client.connect(lab.service[4 if number % 2 else 6], ECHO_PORT))
+        self.sockets = [self.enter_context(lab.client.connect(addresses[4 if number % 2 else 6], ECHO_PORT))
                         for number in range(count)]
         self.backends = self.answers()
         assert None not in self.backends

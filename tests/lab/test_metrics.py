@@ -111,8 +111,15 @@ def test_promtool_accepts_the_queries_of_the_dashboard(promtool, tmp_path):
     assert f"{len(queries)} rules found" in run(promtool, "check", "rules", tmp_path / "rules").stdout
 
 
-def test_the_examples_name_only_metrics_that_exist_and_the_manual_names_all(balancer):
-    page = Scrape(balancer.host)
+def test_the_examples_name_only_metrics_that_exist_and_the_manual_names_all(balancer, daemon):
+    """Some are there only with etcd, which this daemon lacks on its own loopback."""
+    daemon.node["etcd"] = {"endpoints": ["http://127.0.0.1:2379"]}
+    del daemon.configuration["services"]
+    daemon.host.start("halbach", "run", "-c", daemon.write()).wait_until(
+        lambda: daemon.status().get("fleet", {}).get("connected") is False, "it to miss etcd")
+    page, member = Scrape(balancer.host), Scrape(daemon.host)
+    assert (member.value("etcd_connected"), member.value("etcd_revision")) == (0, 0)
+    page.families |= member.families
     for example in RULES, DASHBOARD:
         named = set(re.findall(r"\bhalbach_\w+", example.read_text()))
         assert len(named) > 10 and named <= page.families
@@ -154,6 +161,26 @@ def test_readiness_follows_the_operator_and_the_data_plane_while_liveness_stays(
     wait_for(lambda: fetch(host, "/readyz")[0] == 200, "a new data plane")
     daemon.crash("control")
     assert Scrape(host).value("ready") == 1
+
+
+def test_health_factors_and_announcements_are_those_of_the_moment(daemon):
+    daemon.node["announce"] = "route"
+    daemon.web["slow_start"] = "1h"
+    daemon.start()
+    wait_for(lambda: Scrape(daemon.host).value("announced_prefixes") == 1, "the announcement")
+    # This node has no way to an IPv6 address.
+    daemon.apply(backends=[*daemon.web["backends"], {"name": "new", "address": "198.51.100.99"},
+                           {"name": "lost", "address": "2001:db8::99"}])
+    page, backends = Scrape(daemon.host), daemon.backends()
+    assert page.by("backend", "backend_healthy") == {"a": 1, "b": 1, "c": 1, "new": 1, "lost": 0}
+    assert page.by("backend", "backend_state", state="down") == {"lost": 1}
+    assert (page.value("service_backends_up"), page.value("service_all_down")) == (4, 0)
+    for factor in "health", "load", "slow_start":
+        assert page.by("backend", f"backend_{factor}_factor") == {
+            name: backend["factors"][factor] / 100 for name, backend in backends.items()}
+    assert 0 < page.value("backend_slow_start_factor", backend="new") < 1
+    daemon.run("serve", "off")
+    wait_for(lambda: Scrape(daemon.host).value("announced_prefixes") == 0, "the withdrawal")
 
 
 def test_an_address_that_cannot_be_had_is_refused_clearly(daemon):
