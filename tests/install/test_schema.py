@@ -12,7 +12,7 @@ from support.installation import PROGRAMS, schema_of
 
 VALIDATOR = jsonschema.Draft7Validator(schema_of("halbach"))
 WEB = {"listen": "udp://203.0.113.10:80"}
-SCALARS = [None, False, 0, 10, "1_500", "text", "NONE", "1.5S", "170 %", "9/M", "0-3", "0,1", "2001:DB8::9",
+SCALARS = [None, False, 0, 10, "1_500", "text", "NONE", "Off", "1.5S", "170 %", "9/M", "0-3", "0,1", "2001:DB8::9",
            "192.0.2.0/24", "02:00:00:00:00:0A", "127.0.0.1:9641", "ANY://[2001:db8::/64]:1-9", "https://192.0.2.5:2379"]
 
 

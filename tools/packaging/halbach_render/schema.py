@@ -37,7 +37,7 @@ def scalar(key: Table) -> Table:
         return {**text, "type": ["number", "string"]}
     if re.fullmatch(key["pattern"], "0"):
         return {**text, "type": ["number", "string"], "minimum": 0, "maximum": 0}
-    return text
+    return {"anyOf": [text, {"const": False}]} if re.fullmatch(key["pattern"], "off") else text
 
 
 def either(kind: str, then: Table, otherwise: Table) -> Table:
