@@ -103,6 +103,11 @@ const struct era *era_copy(const char *bytes, size_t size)
 	return era;
 }
 
+const struct era *era_hold(const struct era *era)
+{
+	return shared_hold(era);
+}
+
 void era_release(const struct era *era)
 {
 	free(shared_let_go(era));

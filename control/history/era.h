@@ -37,6 +37,8 @@ const struct era *era_create(const struct config *config, const struct service *
 
 /* A copy of stored bytes, which start with an era. NULL if that is longer, or this release cannot fill it. */
 const struct era *era_copy(const char *bytes, size_t size);
+
+const struct era *era_hold(const struct era *era);
 void era_release(const struct era *era);
 
 void era_fill(const struct era *era, uint64_t seed, uint16_t *slots);

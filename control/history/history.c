@@ -45,8 +45,8 @@ static void inherit(struct history *history, const struct config *config, const 
 			const struct tenure tenure = source->tenures[i];
 
 			if (tenure.era->basis == basis)
-				line_add(line, (struct tenure){shared_hold(tenure.era), tenure.began,
-							       MIN(tenure.ended, end)});
+				line_add(line,
+					 (struct tenure){era_hold(tenure.era), tenure.began, MIN(tenure.ended, end)});
 		}
 	}
 	lineage_free(&lineage);

@@ -92,7 +92,7 @@ void line_record(struct history_line *line, const struct situation *situation, c
 	if (!table.empty) {
 		const struct tenure *known = find_tenure(line, era_identity(situation->config, service, &table));
 
-		time.era = known ? shared_hold(known->era) : era_create(situation->config, service, &table);
+		time.era = known ? era_hold(known->era) : era_create(situation->config, service, &table);
 		line_add(line, time);
 	}
 	service_table_free(&table);
