@@ -12,12 +12,10 @@ declare -rA packages=(
 	[build]='clang gcc libc6-dev meson ninja-build pkgconf python3
 		libbpf-dev libdpdk-dev libevent-dev libjansson-dev libmnl-dev libpcap-dev libssl-dev
 		libcurl4-openssl-dev libncurses-dev libxxhash-dev libyaml-dev'
-	[test]='bash-completion man-db python3-jsonschema systemd zsh
-		libcmocka-dev python3-pytest python3-scapy python3-xxhash python3-yaml time tshark
-		prometheus tmux
-		ngtcp2-client ngtcp2-server python3-cryptography
-		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
-		bird2 etcd-server keepalived openssl'
+	[test]='libcmocka-dev python3-cryptography python3-jsonschema python3-pytest python3-pytest-xdist python3-scapy
+		python3-xxhash python3-yaml bash-completion bird2 curl etcd-server ethtool iperf3 iproute2 iputils-ping
+		keepalived man-db ngtcp2-client ngtcp2-server openssl procps prometheus systemd time tmux tshark
+		util-linux zsh'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
@@ -82,7 +80,7 @@ build() {
 
 # install_halbach [MESON-OPTION]...: builds a release, installs it in build/prefix, and puts that first on PATH.
 install_halbach() {
-	build release --prefix "$prefix" "$@"
+	build release --prefix "$prefix" -Dwerror="${WERROR:-false}" "$@"
 	quietly meson install -C build/release --no-rebuild
 	export PATH=$prefix/bin:$PATH
 }

@@ -27,7 +27,7 @@ def open_and_then_add_a_backend(lab, cleanup, track=True, **node):
 
 
 def test_without_tracking_a_new_backend_breaks_connections(make_served_lab, cleanup):
-    _, connections = open_and_then_add_a_backend(make_served_lab(backends=4), cleanup, track=False)
+    _, connections = open_and_then_add_a_backend(make_served_lab(backends=4), cleanup, track=False, second_chance=False)
     assert 150 < connections.broken() < 350
 
 
