@@ -29,7 +29,7 @@ HOT_INLINE words flow_hash_words(uint64_t seed, enum family family, const words 
 
 		sum = size + reverse_bytes(low) + high + multiply_and_fold(low, high);
 	} else {
-		sum = size * XXH_PRIME64_1 + mix_pair(input, 0, seed) + mix_pair(input + 3, 2, seed) +
+		sum = (uint64_t)(size * XXH_PRIME64_1) + mix_pair(input, 0, seed) + mix_pair(input + 3, 2, seed) +
 		      mix_pair(input + 2, 4, seed) + mix_pair(input + 1, 6, seed);
 	}
 	sum = (sum ^ sum >> 37) * 0x165667919e3779f9;

@@ -15,18 +15,22 @@ static void drop_instead(struct worker *worker, unsigned place, enum verdict ver
 	rte_pktmbuf_free(worker->burst.mbufs[place]);
 }
 
-/* Returns how many were taken. */
-static unsigned send_on(const struct port *port, const struct worker *worker, struct rte_mbuf **mbufs, unsigned count)
+/* These two return how many were taken. */
+static unsigned transmit(struct queue queue, struct rte_mbuf **mbufs, unsigned count)
 {
-	if (worker->index >= port->queue_count)
-		return rte_ring_enqueue_burst(port->from_workers, (void **)mbufs, count, NULL);
-	const struct queue queue = port->queues[worker->index];
 	unsigned sent = 0;
 
 	/* A driver may take only so many in one call. */
 	for (unsigned taken = 1; taken && sent < count; sent += taken)
 		taken = rte_eth_tx_burst(queue.device, queue.number, mbufs + sent, count - sent);
 	return sent;
+}
+
+static unsigned send_on(const struct port *port, const struct worker *worker, struct rte_mbuf **mbufs, unsigned count)
+{
+	if (worker->index >= port->queue_count)
+		return rte_ring_enqueue_burst(port->from_workers, (void **)mbufs, count, NULL);
+	return transmit(port->queues[worker->index], mbufs, count);
 }
 
 /* The port by which a packet leaves, or MAX_PORTS if it does not leave. */
@@ -117,13 +121,13 @@ void deliver_burst(struct poller *poller)
 }
 
 /* What the port does not take waits, so that the ring fills and the sender, who can count it, drops. */
-static bool relay(const struct port *port, const struct worker *worker, struct rte_ring *ring, struct backlog *backlog)
+static bool relay(const struct port *port, struct rte_ring *ring, struct backlog *backlog)
 {
 	if (backlog->first == backlog->end) {
 		backlog->first = 0;
 		backlog->end = rte_ring_dequeue_burst(ring, (void **)backlog->mbufs, BURST_SIZE, NULL);
 	}
-	const unsigned sent = send_on(port, worker, backlog->mbufs + backlog->first, backlog->end - backlog->first);
+	const unsigned sent = transmit(port->queues[0], backlog->mbufs + backlog->first, backlog->end - backlog->first);
 	backlog->first += sent;
 	return sent;
 }
@@ -136,9 +140,9 @@ bool deliver_waiting(struct poller *poller)
 		const struct port *port = &poller->fabric->ports[i];
 
 		if (port->from_workers)
-			busy |= relay(port, poller->worker, port->from_workers, &poller->from_workers[i]);
+			busy |= relay(port, port->from_workers, &poller->from_workers[i]);
 		if (port->from_kernel)
-			busy |= relay(port, poller->worker, port->from_kernel, &poller->from_kernel[i]);
+			busy |= relay(port, port->from_kernel, &poller->from_kernel[i]);
 	}
 	return busy;
 }

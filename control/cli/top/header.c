@@ -63,7 +63,8 @@ static void add_workers(struct paragraph *paragraph, const json_t *sample)
 	size_t index;
 
 	json_array_foreach (workers, index, worker) {
-		/* A round that the kernel interrupts is counted at its end, so an interval can get more than its due. */
+		/* A round that the kernel interrupts is counted at its end, so an interval can get more than its due.
+		 */
 		const double load = fmin(real_field(worker, "busy_seconds_per_second"), 1);
 		const enum ink ink = load >= 0.9 ? INK_BAD : load >= 0.7 ? INK_WARNING : INK_PLAIN;
 

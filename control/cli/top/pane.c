@@ -18,12 +18,9 @@ static const struct {
 	const char *headings[2]; /* for services, and for backends; NULL where there is no such column */
 	int width, rank;
 } columns[COLUMN_COUNT] = {
-	[STATE] = {{"UP", "STATE"}, 8, 0},
-	[PACKETS] = {{"PKT/S", "PKT/S"}, 5, 1},
-	[BITS] = {{"BIT/S", "BIT/S"}, 5, 5},
-	[FLOWS] = {{"FLOWS", "FLOWS"}, 5, 4},
-	[DUE] = {{NULL, "DUE"}, 6, 3},
-	[SHARE] = {{"SHARE", "SHARE"}, 6, 2},
+	[STATE] = {{"UP", "STATE"}, 8, 0},   [PACKETS] = {{"PKT/S", "PKT/S"}, 5, 1},
+	[BITS] = {{"BIT/S", "BIT/S"}, 5, 5}, [FLOWS] = {{"FLOWS", "FLOWS"}, 5, 4},
+	[DUE] = {{NULL, "DUE"}, 6, 3},	     [SHARE] = {{"SHARE", "SHARE"}, 6, 2},
 };
 
 struct layout {

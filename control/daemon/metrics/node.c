@@ -126,10 +126,12 @@ static void add_probes(struct page *page, const struct monitor *monitor)
 
 static void add_fleet(struct page *page, struct fleet *fleet, const struct orders *orders)
 {
-	page_single(page, "etcd_revision", "The revision of the fleet's services that runs here.", (double)orders->fleet.revision);
+	page_single(page, "etcd_revision", "The revision of the fleet's services that runs here.",
+		    (double)orders->fleet.revision);
 	pthread_mutex_lock(&fleet->lock);
 	page_single(page, "etcd_connected", "Whether the last reading of etcd succeeded.", !*fleet->trouble.text);
-	page_single(page, "etcd_revision_refused", "Whether the newest revision cannot run here.", *fleet->refusal.text != 0);
+	page_single(page, "etcd_revision_refused", "Whether the newest revision cannot run here.",
+		    *fleet->refusal.text != 0);
 	pthread_mutex_unlock(&fleet->lock);
 }
 
