@@ -55,7 +55,7 @@ static bool run_scenario(const struct scenario *scenario, const struct settings 
 			 struct failure *failure)
 {
 	struct config *own = settings->config ? NULL : scenario_config(scenario);
-	const struct config *config = own ? own : settings->config;
+	const struct config *config = settings->config ? settings->config : own;
 	struct target *targets;
 	const size_t size = scenario_targets(scenario, config, &targets) * sizeof(*targets);
 	struct parcel parcel;

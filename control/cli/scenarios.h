@@ -23,7 +23,7 @@ struct scenario {
 /* One with no name ends them. */
 extern const struct scenario scenarios[];
 
-struct config *scenario_config(const struct scenario *scenario) __attribute__((returns_nonnull));
+struct config *scenario_config(const struct scenario *scenario);
 
 /* One for each listen that the scenario's clients can reach. Returns how many; free them with free(). */
 size_t scenario_targets(const struct scenario *scenario, const struct config *config, struct target **targets);

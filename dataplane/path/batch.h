@@ -16,6 +16,7 @@ enum { BATCH_SIZE = 32 };
 /* Sixteen bytes of each packet. */
 union column {
 	uint64_t rows[BATCH_SIZE][2];
+	const void *pointers[BATCH_SIZE][2];
 	struct two_words vectors[BATCH_SIZE / WORDS_AT_ONCE];
 };
 

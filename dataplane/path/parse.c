@@ -49,7 +49,7 @@ HOT_INLINE void parse_batch(struct worker *worker, const struct snapshot *snapsh
 
 		if (likely(listen_probe(listens, family, key, &listen))) {
 			admit_packet(packet, &listen->match);
-			__builtin_prefetch(packet->bucket);
+			__builtin_prefetch(batch.hash_and_bucket.pointers[row][1]);
 		} else {
 			struct list *list = key.head == NOT_PLAIN ? rest : inexact;
 

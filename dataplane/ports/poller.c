@@ -55,18 +55,31 @@ static void spread(struct poller *poller)
 	}
 }
 
+/* Many drivers give only DRIVER_BURST packets a call. The headers of one call's arrive during the next. */
+static void receive(struct burst *burst, unsigned port, struct queue queue)
+{
+	enum { DRIVER_BURST = 32 };
+	struct rte_mbuf **mbufs = burst->mbufs;
+	unsigned count = 0, taken;
+
+	do {
+		taken = rte_eth_rx_burst(queue.device, queue.number, mbufs + count, BURST_SIZE - count);
+		for (const unsigned end = count + taken; count < end; count++) {
+			mbufs[count]->port = port;
+			rte_prefetch0(rte_pktmbuf_mtod(mbufs[count], void *));
+		}
+	} while (taken && taken % DRIVER_BURST == 0 && count < BURST_SIZE);
+	burst->count = count;
+}
+
 static bool poll_queue(struct poller *poller, unsigned port, struct queue queue)
 {
 	const struct fabric *fabric = poller->fabric;
 	struct burst *burst = &poller->worker->burst;
 
-	burst->count = rte_eth_rx_burst(queue.device, queue.number, burst->mbufs, BURST_SIZE);
+	receive(burst, port, queue);
 	if (!burst->count)
 		return false;
-	for (unsigned i = 0; i < burst->count; i++) {
-		burst->mbufs[i]->port = port;
-		rte_prefetch0(rte_pktmbuf_mtod(burst->mbufs[i], void *));
-	}
 	for (unsigned i = 0; fabric->ports[port].setup->unfinished_checksums && i < burst->count; i++)
 		if (finish_checksum(burst->mbufs[i]))
 			__atomic_store_n(&poller->finished_checksums[port], true, __ATOMIC_RELAXED);
