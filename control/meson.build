@@ -28,19 +28,19 @@ snapshot = declare_dependency(
 network_needs = [snapshot, netlink, event, maths]
 network = declare_dependency(
   link_with: static_library('network',
-    'daemon/arp.c', 'daemon/arp_messages.c', 'daemon/arp_station.c', 'daemon/kernel_news.c', 'daemon/links.c',
-    'daemon/neighbours.c', 'daemon/next_hops.c', 'daemon/next_hops_choice.c', 'daemon/next_hops_targets.c',
-    'daemon/served.c', 'daemon/service_routes.c',
-    'daemon/own_addresses.c', 'daemon/routes.c', 'daemon/routes_answer.c',
+    'network/arp.c', 'network/arp_messages.c', 'network/arp_station.c', 'network/kernel_news.c', 'network/links.c',
+    'network/neighbours.c', 'network/next_hops.c', 'network/next_hops_choice.c', 'network/next_hops_targets.c',
+    'network/served.c', 'network/service_routes.c',
+    'network/own_addresses.c', 'network/routes.c', 'network/routes_answer.c',
     dependencies: network_needs),
   dependencies: network_needs)
 
 stored = declare_dependency(
   link_with: static_library('stored',
-    'daemon/differences.c', 'daemon/guards.c', 'daemon/lineage.c', 'daemon/log.c', 'daemon/orders.c',
-    'daemon/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
+    'state/differences.c', 'state/guards.c', 'state/lineage.c', 'log.c', 'state/orders.c',
+    'state/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/service_manager.c',
-    'daemon/revision.c', 'daemon/startup.c', 'daemon/state_format.c', 'daemon/store.c',
+    'state/revision.c', 'state/startup.c', 'state/state_format.c', 'state/store.c',
     'history/forgetting.c', 'history/history.c', 'history/history_file.c', 'history/lines.c', 'history/rebuilding.c',
     dependencies: snapshot),
   dependencies: [snapshot, maths])
@@ -85,16 +85,16 @@ control_needs += dependency('libcrypto')
 
 halbach_sources = files('programs.c',
   'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
-  'cli/bench.c', 'cli/scenarios.c', 'cli/check.c', 'cli/init.c', 'cli/lookup.c', 'cli/table.c',
-  'cli/client.c', 'cli/status.c', 'cli/services.c', 'cli/backends.c', 'cli/drops.c', 'cli/config.c',
-  'cli/apply.c', 'cli/confirm.c', 'cli/rollback.c', 'cli/backend.c', 'cli/serve.c',
+  'cli/commands/bench.c', 'cli/scenarios.c', 'cli/commands/check.c', 'cli/commands/init.c', 'cli/commands/lookup.c', 'cli/commands/table.c',
+  'cli/client.c', 'cli/commands/status.c', 'cli/commands/services.c', 'cli/commands/backends.c', 'cli/commands/drops.c', 'cli/commands/config.c',
+  'cli/commands/apply.c', 'cli/commands/confirm.c', 'cli/commands/rollback.c', 'cli/commands/backend.c', 'cli/commands/serve.c',
   'cli/load_text.c',
-  'cli/doctor.c',
-  'cli/fleet.c',
-  'cli/compare.c', 'cli/compare_page.c', 'cli/plan.c', 'cli/plan_text.c',
-  'cli/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
+  'cli/commands/doctor.c',
+  'cli/commands/fleet.c',
+  'cli/commands/compare.c', 'cli/compare_page.c', 'cli/commands/plan.c', 'cli/plan_text.c',
+  'cli/commands/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
 
 subdir('daemon/supervisor')
-halbach_sources += supervisor_sources + files('cli/run.c')
-halbach_sources += files('cli/capture.c', 'cli/trace.c', 'cli/watching.c',
+halbach_sources += supervisor_sources + files('cli/commands/run.c')
+halbach_sources += files('cli/commands/capture.c', 'cli/commands/trace.c', 'cli/watching.c',
   'cli/top/command.c', 'cli/top/drawing.c', 'cli/top/header.c', 'cli/top/pane.c', 'cli/top/samples.c', 'cli/top/screen.c')

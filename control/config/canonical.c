@@ -1,6 +1,6 @@
 #include "control/config/canonical.h"
 
-#include "control/config/sections.h"
+#include "control/config/sections/sections.h"
 #include "control/memory.h"
 
 #include <stdlib.h>

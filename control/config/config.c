@@ -1,7 +1,7 @@
 #include "control/config/config.h"
 
 #include "control/config/file.h"
-#include "control/config/sections.h"
+#include "control/config/sections/sections.h"
 #include "control/memory.h"
 
 #include <errno.h>

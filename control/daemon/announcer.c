@@ -1,9 +1,9 @@
 #include "control/daemon/announcer.h"
 
-#include "control/daemon/arp.h"
-#include "control/daemon/log.h"
-#include "control/daemon/service_routes.h"
+#include "control/log.h"
 #include "control/memory.h"
+#include "control/network/arp.h"
+#include "control/network/service_routes.h"
 
 #include <stdlib.h>
 

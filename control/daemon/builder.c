@@ -1,8 +1,8 @@
 #include "control/daemon/builder_state.h"
 
-#include "control/daemon/clock.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
 #include "control/history/history_file.h"
+#include "control/log.h"
 #include "control/memory.h"
 
 #include <poll.h>

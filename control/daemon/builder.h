@@ -5,8 +5,8 @@
  * but the event loop only what does not wait. */
 #pragma once
 
-#include "control/daemon/store.h"
 #include "control/daemon/view.h"
+#include "control/state/store.h"
 
 struct builder;
 

@@ -1,7 +1,7 @@
 #include "control/daemon/change.h"
 
-#include "control/daemon/clock.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
+#include "control/log.h"
 
 struct change change_begin(struct control *control)
 {

@@ -1,9 +1,9 @@
 /* The daemon's history of tables: what it starts from, and what each view adds. For the event loop's thread. */
 #pragma once
 
-#include "control/daemon/store.h"
 #include "control/daemon/view.h"
 #include "control/history/history.h"
+#include "control/state/store.h"
 
 struct chronicle {
 	const struct history *history;

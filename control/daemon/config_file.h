@@ -2,7 +2,7 @@
  * but the event loop's may call anything here. */
 #pragma once
 
-#include "control/daemon/revision.h"
+#include "control/state/revision.h"
 #include "dataplane/contract/failure.h"
 
 #include <pthread.h>

@@ -1,8 +1,8 @@
 #include "control/daemon/control.h"
 
+#include "control/clock.h"
 #include "control/daemon/announcer.h"
 #include "control/daemon/change.h"
-#include "control/daemon/clock.h"
 #include "control/daemon/service_manager.h"
 #include "control/daemon/view_health.h"
 #include "control/fleet/fleet.h"

@@ -1,6 +1,6 @@
 /* The part of builder.h with which other threads ask and wait. */
+#include "control/clock.h"
 #include "control/daemon/builder_state.h"
-#include "control/daemon/clock.h"
 
 enum { STARTING_PATIENCE = 1000, ABSENCE_PATIENCE = 5000, SETTLING_PATIENCE = 10000 };
 

@@ -1,12 +1,12 @@
 /* halbach-control, which `halbach run` starts with the listening control socket as standard input. */
-#include "control/daemon/guards.h"
-#include "control/daemon/log.h"
 #include "control/daemon/metrics/http.h"
 #include "control/daemon/requests/requests.h"
 #include "control/daemon/server.h"
-#include "control/daemon/startup.h"
 #include "control/fleet/fleet.h"
+#include "control/log.h"
 #include "control/memory.h"
+#include "control/state/guards.h"
+#include "control/state/startup.h"
 
 #include <getopt.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 #include "control/daemon/server.h"
 
-#include "control/daemon/clock.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
 #include "control/daemon/protocol.h"
 #include "control/daemon/requests/requests.h"
+#include "control/log.h"
 #include "control/memory.h"
 
 #include <event2/listener.h>

@@ -1,11 +1,11 @@
 #include "control/daemon/view.h"
 
-#include "control/daemon/backend_way.h"
-#include "control/daemon/lineage.h"
-#include "control/daemon/log.h"
 #include "control/daemon/view_health.h"
 #include "control/history/history.h"
+#include "control/log.h"
 #include "control/memory.h"
+#include "control/network/backend_way.h"
+#include "control/state/lineage.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -2,10 +2,10 @@
  * The event loop takes a new one whenever anything changes; other threads share them. */
 #pragma once
 
-#include "control/daemon/next_hops.h"
-#include "control/daemon/orders.h"
 #include "control/health/monitor.h"
+#include "control/network/next_hops.h"
 #include "control/snapshot/transaction.h"
+#include "control/state/orders.h"
 
 /* The last failure of each backend. */
 struct last_failures {

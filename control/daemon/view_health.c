@@ -1,8 +1,8 @@
 #include "control/daemon/view_health.h"
 
-#include "control/daemon/lineage.h"
-#include "control/daemon/log.h"
+#include "control/log.h"
 #include "control/memory.h"
+#include "control/state/lineage.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

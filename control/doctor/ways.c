@@ -1,12 +1,12 @@
 /* The way to each backend, and what fits through it. It asks the kernel as the daemon does, but in a loop of its own.
  */
+#include "control/clock.h"
 #include "control/config/notation.h"
 #include "control/config/registry.h"
-#include "control/daemon/backend_way.h"
-#include "control/daemon/clock.h"
-#include "control/daemon/guards.h"
 #include "control/daemon/supervisor/interface.h"
 #include "control/doctor/doctor.h"
+#include "control/network/backend_way.h"
+#include "control/state/guards.h"
 
 #include <linux/capability.h>
 #include <sys/param.h>

@@ -1,12 +1,12 @@
 /* fleet apply, fleet rollback, and backend: read the journal, edit its newest revision, check, and append. */
-#include "control/daemon/clock.h"
-#include "control/daemon/differences.h"
-#include "control/daemon/guards.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/journal.h"
 #include "control/fleet/requests.h"
+#include "control/log.h"
 #include "control/snapshot/answers.h"
+#include "control/state/differences.h"
+#include "control/state/guards.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

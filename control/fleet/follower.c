@@ -1,12 +1,12 @@
 /* Makes the journal's newest revision this balancer's orders. */
+#include "control/clock.h"
 #include "control/daemon/change.h"
-#include "control/daemon/clock.h"
-#include "control/daemon/differences.h"
-#include "control/daemon/guards.h"
-#include "control/daemon/log.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/missed.h"
 #include "control/history/history.h"
+#include "control/log.h"
+#include "control/state/differences.h"
+#include "control/state/guards.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "control/fleet/journal.h"
 
-#include "control/daemon/clock.h"
-#include "control/daemon/state_format.h"
+#include "control/clock.h"
 #include "control/snapshot/answers.h"
+#include "control/state/state_format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -5,8 +5,8 @@
  * be compacted at any time. */
 #pragma once
 
-#include "control/daemon/orders.h"
 #include "control/fleet/texts.h"
+#include "control/state/orders.h"
 
 #define JOURNAL_KEY "journal"
 

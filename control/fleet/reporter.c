@@ -1,6 +1,6 @@
 /* Keeps this balancer's entry on the roll true. */
+#include "control/clock.h"
 #include "control/daemon/announcer.h"
-#include "control/daemon/clock.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/roll.h"
 #include "control/snapshot/answers.h"

@@ -1,5 +1,5 @@
 /* How the fleet stands: for `fleet status`, and after a change. */
-#include "control/daemon/clock.h"
+#include "control/clock.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/journal.h"
 #include "control/fleet/requests.h"

@@ -1,6 +1,6 @@
 #include "control/health/health_file.h"
 
-#include "control/daemon/log.h"
+#include "control/log.h"
 #include "control/memory.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "control/health/monitor_state.h"
 
-#include "control/daemon/clock.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
 #include "control/health/probes/sockets.h"
+#include "control/log.h"
 #include "control/memory.h"
 
 #include <stdlib.h>

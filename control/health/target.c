@@ -1,7 +1,7 @@
 /* Probes one target, again and again. */
-#include "control/daemon/clock.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
 #include "control/health/monitor_state.h"
+#include "control/log.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 #include "control/health/timer_wheel.h"
 
-#include "control/daemon/clock.h"
+#include "control/clock.h"
 
 /* How far the clock may catch up in one turn of the loop. */
 enum { MOST_TICKS = 4 };

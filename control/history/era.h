@@ -2,7 +2,7 @@
  * It is one block without pointers, so it is stored as it is. It never changes, and is shared among threads. */
 #pragma once
 
-#include "control/daemon/shared.h"
+#include "control/shared.h"
 #include "control/snapshot/service_table.h"
 
 struct era_member {

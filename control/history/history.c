@@ -1,6 +1,6 @@
 #include "control/history/history.h"
 
-#include "control/daemon/lineage.h"
+#include "control/state/lineage.h"
 #include "dataplane/contract/tunnel.h"
 
 #include <sys/param.h>

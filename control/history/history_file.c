@@ -2,7 +2,7 @@
 
 #include "control/config/array.h"
 #include "control/config/file.h"
-#include "control/daemon/log.h"
+#include "control/log.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
  * good as none. One thread at a time may write it. */
 #pragma once
 
-#include "control/daemon/store.h"
 #include "control/history/history.h"
+#include "control/state/store.h"
 
 /* Each of the configuration's services gets what was stored under its name. */
 const struct history *history_read(const struct store *store, const struct config *config);

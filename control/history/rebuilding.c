@@ -1,8 +1,8 @@
 /* A history from configurations alone, for a balancer that was not there. */
-#include "control/daemon/lineage.h"
-#include "control/daemon/orders.h"
 #include "control/history/history.h"
 #include "control/memory.h"
+#include "control/state/lineage.h"
+#include "control/state/orders.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,8 +1,8 @@
 #include "control/plan/movement.h"
 
-#include "control/daemon/lineage.h"
 #include "control/memory.h"
 #include "control/snapshot/service_table.h"
+#include "control/state/lineage.h"
 
 #include <math.h>
 #include <stdlib.h>

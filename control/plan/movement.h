@@ -2,7 +2,7 @@
  * with the new shares could move. It fills the real tables, so it agrees with the data plane. Pure functions. */
 #pragma once
 
-#include "control/daemon/migration.h"
+#include "control/state/migration.h"
 #include "dataplane/contract/report.h"
 
 struct prospect {

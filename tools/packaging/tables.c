@@ -1,8 +1,8 @@
 #include "tools/packaging/tables.h"
 
 #include "control/cli/options.h"
-#include "control/config/load.h"
-#include "control/config/sections.h"
+#include "control/config/sections/load.h"
+#include "control/config/sections/sections.h"
 
 /* The readers of values.h, which know the form of their values without the key's saying so. */
 static const struct form {

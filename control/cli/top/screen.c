@@ -5,7 +5,7 @@
 #include "control/cli/top/header.h"
 #include "control/cli/top/pane.h"
 #include "control/cli/top/samples.h"
-#include "control/daemon/clock.h"
+#include "control/clock.h"
 #include "control/memory.h"
 
 #include <curses.h>

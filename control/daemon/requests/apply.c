@@ -1,12 +1,12 @@
 /* apply, confirm and rollback. */
+#include "control/clock.h"
 #include "control/config/notation.h"
-#include "control/daemon/clock.h"
-#include "control/daemon/differences.h"
-#include "control/daemon/guards.h"
-#include "control/daemon/lineage.h"
-#include "control/daemon/log.h"
 #include "control/daemon/requests/requests.h"
+#include "control/log.h"
 #include "control/snapshot/answers.h"
+#include "control/state/differences.h"
+#include "control/state/guards.h"
+#include "control/state/lineage.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* services, backends and config. */
+#include "control/clock.h"
 #include "control/config/canonical.h"
 #include "control/config/notation.h"
-#include "control/daemon/clock.h"
 #include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"

@@ -1,6 +1,6 @@
 /* trace and capture: a mirror, whose output goes to the client in chunks ahead of the answer. */
+#include "control/clock.h"
 #include "control/config/notation.h"
-#include "control/daemon/clock.h"
 #include "control/daemon/mirror/forms.h"
 #include "control/daemon/mirror/reader.h"
 #include "control/daemon/protocol.h"

@@ -1,8 +1,8 @@
 /* backend and serve: the operator's word. */
+#include "control/clock.h"
 #include "control/config/text.h"
-#include "control/daemon/clock.h"
-#include "control/daemon/log.h"
 #include "control/daemon/requests/requests.h"
+#include "control/log.h"
 #include "control/snapshot/answers.h"
 
 static bool say(struct word *word, const struct backend *backend, const char *action, const json_t *weight)

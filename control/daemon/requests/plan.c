@@ -1,6 +1,5 @@
 /* plan and compare, which look at the balancer as it runs and change nothing. */
-#include "control/daemon/clock.h"
-#include "control/daemon/lineage.h"
+#include "control/clock.h"
 #include "control/daemon/requests/requests.h"
 #include "control/memory.h"
 #include "control/plan/comparison.h"
@@ -8,6 +7,7 @@
 #include "control/plan/movement.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/offline.h"
+#include "control/state/lineage.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -19,10 +19,10 @@
  *   what that needs.
  * - "left_out" counts the services that were left out, as they would take the probes past MAX_PROBES. */
 #include "control/config/array.h"
-#include "control/daemon/backend_way.h"
 #include "control/daemon/requests/requests.h"
 #include "control/health/one_off.h"
 #include "control/memory.h"
+#include "control/network/backend_way.h"
 #include "control/snapshot/answers.h"
 
 #include <semaphore.h>

@@ -1,10 +1,10 @@
 #include "control/daemon/requests/requests.h"
 
-#include "control/daemon/guards.h"
 #include "control/daemon/protocol.h"
 #include "control/fleet/requests.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
+#include "control/state/guards.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 /* status and drops. */
+#include "control/clock.h"
 #include "control/config/notation.h"
 #include "control/daemon/announcer.h"
-#include "control/daemon/clock.h"
-#include "control/daemon/guards.h"
 #include "control/daemon/requests/health.h"
 #include "control/daemon/requests/requests.h"
 #include "control/fleet/fleet.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
+#include "control/state/guards.h"
 #include "dataplane/contract/isa.h"
 
 #include <limits.h>

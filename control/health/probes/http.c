@@ -1,5 +1,5 @@
 /* Has libcurl get a page, by HTTP or HTTPS, over the probe's own connection. */
-#include "control/daemon/clock.h"
+#include "control/clock.h"
 #include "control/health/probes/probe.h"
 #include "control/memory.h"
 

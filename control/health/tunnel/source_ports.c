@@ -1,6 +1,6 @@
 #include "control/health/tunnel/source_ports.h"
 
-#include "control/daemon/clock.h"
+#include "control/clock.h"
 #include "control/health/probes/sockets.h"
 #include "control/memory.h"
 

@@ -1,5 +1,5 @@
 /* What every row of the key tables must keep to, whoever adds it. */
-#include "control/config/sections.h"
+#include "control/config/sections/sections.h"
 #include "tests/unit/testing.h"
 
 static void check_key(const struct key *key)

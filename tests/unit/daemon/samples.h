@@ -1,8 +1,8 @@
 /* Orders from a few words of YAML. */
 #pragma once
 
-#include "control/daemon/orders.h"
 #include "control/memory.h"
+#include "control/state/orders.h"
 #include "tests/unit/testing.h"
 
 #define WEB(backends) "web: {listen: tcp://203.0.113.10:80, backends: [" backends "]},"

@@ -1,5 +1,5 @@
 /* Which changes need --force. */
-#include "control/daemon/guards.h"
+#include "control/state/guards.h"
 #include "tests/unit/daemon/samples.h"
 
 #define DRAINING_A "{address: 10.0.0.1, state: draining},"

@@ -1,5 +1,5 @@
 /* How the operator's word carries over from one configuration to the next, and to the disk and back. */
-#include "control/daemon/state_format.h"
+#include "control/state/state_format.h"
 #include "tests/unit/daemon/samples.h"
 
 static const struct word five = {.gives_weight = true, .weight = 5};

@@ -8,7 +8,7 @@
  * eth0 and eth1 are the ports. */
 #pragma once
 
-#include "control/daemon/next_hops.h"
+#include "control/network/next_hops.h"
 #include "tests/unit/testing.h"
 
 #include <time.h>

@@ -1,7 +1,7 @@
 /* What needs no namespace, or cannot be had in every kernel's: VLAN devices, and damaged solicitations. */
-#include "control/daemon/arp_messages.h"
-#include "control/daemon/next_hops_choice.h"
 #include "control/memory.h"
+#include "control/network/arp_messages.h"
+#include "control/network/next_hops_choice.h"
 #include "tests/unit/network/rig.h"
 
 /* Made by scapy: 2001:db8::7, at 02:00:00:00:00:07, asks for 2001:db8::10. */

@@ -1,0 +1,48 @@
+#include "control/cli/commands.h"
+#include "control/daemon/supervisor/supervisor.h"
+#include "control/memory.h"
+#include "control/state/startup.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct command_option listen_option = {"socket", 0, "PATH",
+						    "listen for commands here, not at node.socket"};
+
+static int run(const struct invocation *invocation)
+{
+	const char *path = option_value(invocation, &config_option), *socket = option_value(invocation, &listen_option);
+	struct failure failure;
+
+	if (!path)
+		return wrong_usage(invocation, "run needs -c FILE; 'halbach init' prints one to start from");
+	/* Links in it are not followed here, so that a reload follows them afresh. */
+	char *folder = get_current_dir_name();
+	char *absolute = *path == '/' || !folder ? format_text("%s", path) : format_text("%s/%s", folder, path);
+	struct config *config = startup_config(absolute);
+	int status = EXIT_FAILURE;
+
+	if (config) {
+		const struct supervision supervision = {&config->node, absolute, socket ? socket : config->node.socket,
+							option_value(invocation, &verbose_option)};
+
+		if (supervise(&supervision, &failure))
+			status = EXIT_SUCCESS;
+		else if (*failure.text)
+			refuse("%s", failure.text);
+	}
+	config_free(config);
+	free(absolute);
+	free(folder);
+	return status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "balance live traffic, in the foreground",
+	.details = "It starts the data plane and the control plane, and restarts one that dies. SIGHUP applies the\n"
+		   "file again; SIGTERM or Ctrl-C stops both. The configuration needs node.ports.\n",
+	.examples = "sudo halbach run -c halbach.yaml\n",
+	.options = {&config_option, &listen_option, &verbose_option},
+	.run = run,
+};

@@ -1,0 +1,190 @@
+#include "control/state/state_format.h"
+
+#include "control/memory.h"
+#include "control/snapshot/answers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAGIC "halbach-state "
+
+static json_t *encode_word(const struct service *service, const struct backend *backend, const struct word *word)
+{
+	return json_pack("{ss ss ss* so* sI}", "service", service->name, "backend", backend->name, "state",
+			 word->gives_state ? backend_state_name(word->state) : NULL, "weight",
+			 word->gives_weight ? json_integer(word->weight) : NULL, "draining_since",
+			 (json_int_t)word->draining_since);
+}
+
+json_t *words_encode(const struct edition *edition)
+{
+	const struct config *config = edition->revision->config;
+	const struct word *word = edition->words;
+	json_t *words = json_array();
+
+	for (const struct service *service = config->services; service < config->services + config->service_count;
+	     service++)
+		for (uint32_t i = 0; i < service->backend_count; i++, word++)
+			if (word->gives_state || word->gives_weight || word->draining_since)
+				json_array_append_new(words, encode_word(service, &service->backends[i], word));
+	return words;
+}
+
+static json_t *encode_edition(const struct edition *edition)
+{
+	if (!edition->revision)
+		return NULL;
+	return json_pack("{sI so so}", "bytes", (json_int_t)edition->revision->length, "seed",
+			 json_hexadecimal(edition->revision->config->seed), "words", words_encode(edition));
+}
+
+static struct iovec text_of(const struct revision *revision)
+{
+	return revision ? (struct iovec){revision->text, revision->length} : (struct iovec){"", 0};
+}
+
+void state_encode(const struct orders *orders, struct iovec pieces[STATE_PIECES])
+{
+	json_t *head = json_pack(
+		"{sb sI sb so so so so* so*}", "serve", orders->serve, "confirm_by", (json_int_t)orders->confirm_by,
+		"displaced", orders->displaced, "file", json_hexadecimal(orders->file_digest), "path",
+		json_hexadecimal(orders->path_digest), "current", encode_edition(&orders->current), "previous",
+		encode_edition(&orders->previous), "migrations", migrations_encode(orders->migrations));
+
+	if (orders->fleet.revision)
+		json_object_set_new(head, "fleet",
+				    json_pack("{sI so}", "revision", (json_int_t)orders->fleet.revision, "stamp",
+					      json_hexadecimal(orders->fleet.stamp)));
+
+	char *line = json_dumps(head, JSON_COMPACT);
+	XXH3_state_t sum;
+
+	pieces[1] = text_of(orders->current.revision);
+	pieces[2] = text_of(orders->previous.revision);
+	XXH3_64bits_reset(&sum);
+	XXH3_64bits_update(&sum, line, strlen(line));
+	XXH3_64bits_update(&sum, "\n", 1);
+	for (unsigned i = 1; i < STATE_PIECES; i++)
+		XXH3_64bits_update(&sum, pieces[i].iov_base, pieces[i].iov_len);
+	pieces[0].iov_base =
+		format_text(MAGIC "%d %016" PRIx64 "\n%s\n", STATE_VERSION, XXH3_64bits_digest(&sum), line);
+	pieces[0].iov_len = strlen(pieces[0].iov_base);
+	free(line);
+	json_decref(head);
+}
+
+static uint64_t from_hexadecimal(const char *text)
+{
+	return strtoull(text, NULL, 16);
+}
+
+static bool decode_word(json_t *stored, const struct edition *edition)
+{
+	const char *service_name, *backend_name, *state = NULL;
+	json_int_t since;
+	int weight = -1;
+
+	if (json_unpack(stored, "{ss ss s?s s?i sI}", "service", &service_name, "backend", &backend_name, "state",
+			&state, "weight", &weight, "draining_since", &since))
+		return false;
+
+	const struct service *service = config_find_service(edition->revision->config, service_name);
+	const struct backend *backend = service ? service_find_backend(service, backend_name) : NULL;
+
+	if (!backend)
+		return false;
+
+	struct word *word = &edition->words[service->first_backend + (backend - service->backends)];
+
+	*word = (struct word){state != NULL, weight >= 0, weight >= 0 ? weight : 0, .draining_since = since};
+	while (state && backend_state_name(word->state) && strcmp(state, backend_state_name(word->state)) != 0)
+		word->state++;
+	return backend_state_name(word->state);
+}
+
+bool words_decode(json_t *words, struct edition *edition)
+{
+	json_t *word;
+	size_t index;
+
+	edition->words = allocate(edition->revision->config->backend_count, sizeof(*edition->words));
+	json_array_foreach (words, index, word)
+		if (!decode_word(word, edition))
+			return false;
+	return true;
+}
+
+/* Takes its text from the start of rest. */
+static bool decode_edition(json_t *stored, struct iovec *rest, struct edition *edition)
+{
+	const char *seed;
+	json_int_t length;
+	json_t *words;
+
+	if (json_unpack(stored, "{sI ss so}", "bytes", &length, "seed", &seed, "words", &words) ||
+	    (size_t)length > rest->iov_len)
+		return false;
+	edition->revision = revision_from_text(rest->iov_base, length, from_hexadecimal(seed));
+	if (!edition->revision)
+		return false;
+	*rest = (struct iovec){(char *)rest->iov_base + length, rest->iov_len - length};
+	return words_decode(words, edition);
+}
+
+static bool decode_body(const char *body, size_t length, struct orders *orders)
+{
+	const size_t line = strcspn(body, "\n");
+	json_t *head = body[line] ? json_loadb(body, line, 0, NULL) : NULL, *current, *previous = NULL;
+	struct iovec rest = {(char *)body + line + 1, length - line - 1};
+	const char *file, *path, *stamp = "0";
+	json_int_t confirm_by, revision = 0;
+	int serve, displaced;
+	const bool whole =
+		!json_unpack(head, "{sb sI sb ss ss so s?o}", "serve", &serve, "confirm_by", &confirm_by, "displaced",
+			     &displaced, "file", &file, "path", &path, "current", &current, "previous", &previous) &&
+		!json_unpack(head, "{s?{sI ss}}", "fleet", "revision", &revision, "stamp", &stamp) &&
+		decode_edition(current, &rest, &orders->current) &&
+		migrations_decode(json_object_get(head, "migrations"), orders_config(orders), &orders->migrations) &&
+		(previous ? decode_edition(previous, &rest, &orders->previous) : !confirm_by);
+
+	if (whole) {
+		orders->fleet = (struct fleet_mark){revision, from_hexadecimal(stamp)};
+		orders->serve = serve;
+		orders->confirm_by = confirm_by;
+		orders->displaced = displaced;
+		orders->file_digest = from_hexadecimal(file);
+		orders->path_digest = from_hexadecimal(path);
+	}
+	json_decref(head);
+	return whole;
+}
+
+static bool decode(const char *bytes, size_t length, struct orders *orders, struct failure *failure)
+{
+	char *rest;
+
+	if (strncmp(bytes, MAGIC, strlen(MAGIC)) != 0)
+		return failed(failure, "is damaged, or not a state file");
+
+	const unsigned long version = strtoul(bytes + strlen(MAGIC), &rest, 10);
+	const uint64_t sum = strtoull(rest, &rest, 16);
+
+	if (version > STATE_VERSION)
+		return failed(failure, "is from a newer release (its format is %lu, and this one reads %d)", version,
+			      STATE_VERSION);
+	if (*rest++ != '\n' || sum != XXH3_64bits(rest, bytes + length - rest))
+		return failed(failure, "is damaged: its checksum is wrong");
+	if (!decode_body(rest, bytes + length - rest, orders))
+		return failed(failure, "holds what this release cannot read, and may be from a newer one");
+	return true;
+}
+
+struct orders *state_decode(const char *bytes, size_t length, struct failure *failure)
+{
+	struct orders *orders = orders_create();
+
+	if (decode(bytes, length, orders, failure))
+		return orders;
+	orders_release(orders);
+	return NULL;
+}

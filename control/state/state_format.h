@@ -1,0 +1,20 @@
+/* Orders as the bytes of the state file, which docs/operating.md describes. Pure functions. */
+#pragma once
+
+#include "control/state/orders.h"
+#include "dataplane/contract/failure.h"
+
+#include <jansson.h>
+#include <sys/uio.h>
+
+enum { STATE_VERSION = 1, STATE_PIECES = 3 };
+
+/* The first piece is for free(); the others belong to the orders. */
+void state_encode(const struct orders *orders, struct iovec pieces[STATE_PIECES]);
+
+/* A NUL follows the bytes. The failure is what ends "the file ...". */
+struct orders *state_decode(const char *bytes, size_t length, struct failure *failure);
+
+/* The words alone, which a fleet shares. To decode them, the edition has its revision and no words yet. */
+json_t *words_encode(const struct edition *edition);
+bool words_decode(json_t *words, struct edition *edition);
