@@ -1,6 +1,6 @@
 #include "dataplane/requests.h"
 
-#include "dataplane/ports/bench.h"
+#include "dataplane/ports/bench/bench.h"
 #include "dataplane/reports.h"
 
 #include <err.h>

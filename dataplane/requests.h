@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/ports/live.h"
-#include "dataplane/ports/replay.h"
+#include "dataplane/ports/replay/replay.h"
 
 struct dataplane {
 	bool verbose;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "dataplane/path/flow_table.h"
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
 /* By number. */
 struct census {

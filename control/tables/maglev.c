@@ -1,4 +1,4 @@
-/* The default scheduler: Maglev's permutations with a paced fill. race.h describes it. */
+/* The default scheduler: Maglev's permutations with a paced fill. race/race.h describes it. */
 #include "control/tables/maglev.h"
 
 #include "dataplane/contract/isa.h"

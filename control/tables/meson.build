@@ -1,6 +1,7 @@
 races = []
 foreach isa, flags : {'baseline': [], 'avx2': ['-march=x86-64-v3'], 'avx512': ['-march=x86-64-v4']}
-  races += static_library('race-' + isa, 'race.c', 'head_start.c', 'first_round.c', 'later_round.c',
+  races += static_library('race-' + isa,
+    'race/race.c', 'race/head_start.c', 'race/first_round.c', 'race/later_round.c',
     c_args: ['-DISA=' + isa] + flags,
     dependencies: common)
 endforeach

@@ -1,7 +1,7 @@
 /* What passes between the workers and the main thread for max_load and hot_split. Each side writes only its own. */
 #pragma once
 
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
 enum { OPENING_LOG_SIZE = 4096, HEAT_SET_BITS = 12, HEAT_SETS = 1 << HEAT_SET_BITS, HEAT_LANES = 4 };
 

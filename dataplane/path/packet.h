@@ -4,7 +4,7 @@
 #include "dataplane/path/dissect.h"
 #include "dataplane/path/flow_table.h"
 #include "dataplane/path/ip.h"
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
 #include <netinet/tcp.h>
 

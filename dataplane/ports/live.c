@@ -1,6 +1,6 @@
 #include "dataplane/ports/live.h"
 
-#include "dataplane/eal.h"
+#include "dataplane/ports/eal.h"
 #include "dataplane/ports/pools.h"
 #include "dataplane/ports/steering.h"
 #include "dataplane/ports/tap.h"

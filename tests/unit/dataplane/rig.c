@@ -2,7 +2,7 @@
 
 #include "control/history/history.h"
 #include "control/memory.h"
-#include "dataplane/ports/bench_packets.h"
+#include "dataplane/ports/bench/packets.h"
 #include "dataplane/ports/plain_pool.h"
 
 struct rig rig_create(unsigned workers, uint32_t flows)

@@ -1,6 +1,6 @@
 /* Random and damaged frames through the whole path, on every instruction set. */
 #include "dataplane/path/dissect.h"
-#include "dataplane/ports/bench_packets.h"
+#include "dataplane/ports/bench/packets.h"
 #include "tests/unit/dataplane/rig.h"
 
 enum { BURSTS = 3000 };

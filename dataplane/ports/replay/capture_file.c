@@ -1,6 +1,6 @@
-#include "dataplane/ports/capture_file.h"
+#include "dataplane/ports/replay/capture_file.h"
 
-#include "dataplane/ports/link_types.h"
+#include "dataplane/ports/replay/link_types.h"
 
 #include <errno.h>
 #include <pcap/pcap.h>

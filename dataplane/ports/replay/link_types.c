@@ -1,4 +1,4 @@
-#include "dataplane/ports/link_types.h"
+#include "dataplane/ports/replay/link_types.h"
 
 #include "dataplane/contract/tunnel.h"
 

@@ -1,4 +1,4 @@
-#include "dataplane/tunnels.h"
+#include "dataplane/snapshot/tunnels.h"
 
 #include <rte_ether.h>
 

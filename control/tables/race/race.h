@@ -9,8 +9,8 @@
  * The files that include this one are compiled once for each instruction set. */
 #pragma once
 
-#include "control/tables/lanes.h"
 #include "control/tables/permutation.h"
+#include "control/tables/race/lanes.h"
 #include "dataplane/contract/limits.h"
 
 /* Appends the name of the instruction set, which the build gives as ISA. */

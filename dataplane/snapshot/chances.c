@@ -1,7 +1,7 @@
-#include "dataplane/chances.h"
+#include "dataplane/snapshot/chances.h"
 
 #include "dataplane/contract/hops.h"
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
 static bool prepare_table(struct snapshot *snapshot, const struct contents *contents,
 			  const struct transaction_service *service, uint32_t place, struct failure *failure)

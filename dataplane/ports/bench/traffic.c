@@ -1,4 +1,4 @@
-#include "dataplane/ports/bench_traffic.h"
+#include "dataplane/ports/bench/traffic.h"
 
 /* Connection IDs that the first target's servers might have issued. */
 static bool issue_quic_ids(struct schedule *schedule, const struct snapshot *snapshot, struct failure *failure)

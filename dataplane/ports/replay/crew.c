@@ -1,4 +1,4 @@
-#include "dataplane/ports/crew.h"
+#include "dataplane/ports/replay/crew.h"
 
 #include <pthread.h>
 #include <semaphore.h>

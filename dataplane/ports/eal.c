@@ -1,4 +1,4 @@
-#include "dataplane/eal.h"
+#include "dataplane/ports/eal.h"
 
 #include "dataplane/contract/buffers.h"
 #include "dataplane/contract/cores.h"

@@ -1,4 +1,4 @@
-#include "dataplane/ports/bench_packets.h"
+#include "dataplane/ports/bench/packets.h"
 
 #include <rte_ether.h>
 #include <rte_ip.h>

@@ -1,7 +1,7 @@
 /* Which packets a benchmark sends, in which order. */
 #pragma once
 
-#include "dataplane/ports/bench_packets.h"
+#include "dataplane/ports/bench/packets.h"
 
 enum { QUIC_IDS = 4096 };
 

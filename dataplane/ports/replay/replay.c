@@ -1,10 +1,10 @@
-#include "dataplane/ports/replay.h"
+#include "dataplane/ports/replay/replay.h"
 
 #include "dataplane/path/dissect.h"
-#include "dataplane/ports/capture_file.h"
-#include "dataplane/ports/crew.h"
-#include "dataplane/ports/ledger.h"
 #include "dataplane/ports/plain_pool.h"
+#include "dataplane/ports/replay/capture_file.h"
+#include "dataplane/ports/replay/crew.h"
+#include "dataplane/ports/replay/ledger.h"
 #include "dataplane/reports.h"
 
 #include <inttypes.h>

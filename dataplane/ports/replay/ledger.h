@@ -5,7 +5,7 @@
 #pragma once
 
 #include "dataplane/contract/report.h"
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
 struct ledger;
 

@@ -1,4 +1,4 @@
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
 static bool take_zones(struct snapshot *snapshot, const struct contents *contents, uint32_t service,
 		       struct failure *failure)

@@ -2,8 +2,8 @@
  * and freed with the snapshot. A worker uses only its own ciphers. */
 #pragma once
 
-#include "dataplane/inspection.h"
 #include "dataplane/path/quic_lb.h"
+#include "dataplane/snapshot/inspection.h"
 
 struct quic_decoder {
 	struct quic_config config;

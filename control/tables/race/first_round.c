@@ -5,7 +5,7 @@
  * members both prefer the earlier step, it has one outcome whatever the order of the bursts: that of taking steps by
  * rank. */
 #include "control/memory.h"
-#include "control/tables/race.h"
+#include "control/tables/race/race.h"
 
 /* Shorter turns keep the walkers abreast, so that fewer are ousted; longer ones cost less to start. */
 enum { TURNS_IN_ROUND = 8, MIN_TURN = 16 };

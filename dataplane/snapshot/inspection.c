@@ -1,4 +1,4 @@
-#include "dataplane/inspection.h"
+#include "dataplane/snapshot/inspection.h"
 
 #include "dataplane/contract/limits.h"
 

@@ -1,8 +1,8 @@
-#include "dataplane/snapshot.h"
+#include "dataplane/snapshot/snapshot.h"
 
-#include "dataplane/inspection.h"
 #include "dataplane/pages.h"
-#include "dataplane/tunnels.h"
+#include "dataplane/snapshot/inspection.h"
+#include "dataplane/snapshot/tunnels.h"
 
 #include <rte_common.h>
 #include <stdlib.h>

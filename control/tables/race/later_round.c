@@ -3,7 +3,7 @@
  * Once free slots and walkers are few, it is faster to ask of each free slot when each walker will come to it. That is
  * (slot - next slot) / skip, modulo the size. */
 #include "control/memory.h"
-#include "control/tables/race.h"
+#include "control/tables/race/race.h"
 
 #include <stdlib.h>
 

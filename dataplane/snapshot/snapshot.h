@@ -4,16 +4,16 @@
  * reporting a quiescent state after it. A table is shared by all services and snapshots that have the same one. */
 #pragma once
 
-#include "dataplane/chances.h"
 #include "dataplane/contract/filter.h"
 #include "dataplane/contract/flow.h"
 #include "dataplane/contract/limits.h"
 #include "dataplane/contract/listens.h"
 #include "dataplane/contract/tunnel.h"
-#include "dataplane/filter_guides.h"
-#include "dataplane/numbering.h"
-#include "dataplane/policies.h"
-#include "dataplane/quic_routes.h"
+#include "dataplane/snapshot/chances.h"
+#include "dataplane/snapshot/filter_guides.h"
+#include "dataplane/snapshot/numbering.h"
+#include "dataplane/snapshot/policies.h"
+#include "dataplane/snapshot/quic_routes.h"
 
 enum { KEEPER_OF_CONNECTIONS = 1 << 14 };
 

@@ -1,4 +1,4 @@
-#include "dataplane/ports/ledger.h"
+#include "dataplane/ports/replay/ledger.h"
 
 #include "dataplane/pages.h"
 

@@ -2,7 +2,7 @@
  * every new flow pays for. */
 #pragma once
 
-#include "dataplane/inspection.h"
+#include "dataplane/snapshot/inspection.h"
 
 struct policy {
 	bool steers; /* whether a new flow may go elsewhere than the service's first table says */

@@ -1,4 +1,4 @@
-#include "control/tables/race.h"
+#include "control/tables/race/race.h"
 
 #include "control/memory.h"
 #include "control/tables/maglev.h"

@@ -1,4 +1,4 @@
-#include "dataplane/quic_routes.h"
+#include "dataplane/snapshot/quic_routes.h"
 
 #include <stdlib.h>
 

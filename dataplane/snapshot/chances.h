@@ -1,7 +1,7 @@
 /* What a snapshot knows for second chance: each service's earlier tables. */
 #pragma once
 
-#include "dataplane/inspection.h"
+#include "dataplane/snapshot/inspection.h"
 
 struct snapshot;
 

@@ -1,4 +1,4 @@
-#include "dataplane/numbering.h"
+#include "dataplane/snapshot/numbering.h"
 
 #include <stdlib.h>
 

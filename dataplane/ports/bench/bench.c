@@ -1,7 +1,7 @@
-#include "dataplane/ports/bench.h"
+#include "dataplane/ports/bench/bench.h"
 
 #include "dataplane/contract/cores.h"
-#include "dataplane/ports/bench_traffic.h"
+#include "dataplane/ports/bench/traffic.h"
 #include "dataplane/ports/plain_pool.h"
 
 #include <pthread.h>

@@ -6,7 +6,7 @@
  *
  * The guess cannot change the table. If some walkers went past their true stop, the one of them whose stop is earliest
  * met no more rivals before it than it truly does, so it has filled its room. If none has, none went too far. */
-#include "control/tables/race.h"
+#include "control/tables/race/race.h"
 
 #include <sys/param.h>
 
