@@ -1,7 +1,7 @@
 #include "dataplane/ports/live.h"
 
-#include "dataplane/eal.h"
 #include "dataplane/ports/bond.h"
+#include "dataplane/ports/eal.h"
 #include "dataplane/ports/pools.h"
 #include "dataplane/ports/steering.h"
 #include "dataplane/ports/tap.h"
