@@ -17,7 +17,7 @@ union ip_packet {
 	struct rte_ipv4_hdr ipv4;
 	struct rte_ipv6_hdr ipv6;
 	uint8_t bytes[RTE_MBUF_DEFAULT_DATAROOM];
-} __attribute__((packed));
+};
 
 static struct flow flow_of_client(const struct target *target, uint32_t client)
 {
