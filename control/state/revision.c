@@ -35,6 +35,8 @@ const struct revision *revision_on_node(const struct revision *revision, const s
 	size_t length;
 
 	mixed.node = *node;
+	/* Its services may prefer the local zone, and would be invalid on a node with none. */
+	mixed.node.zone = node->zone ? node->zone : revision->config->node.zone;
 
 	char *text = config_text(&mixed, &length, NULL);
 	const struct revision *moved = revision_from_text(text, length, mixed.seed);

@@ -19,7 +19,7 @@ const struct revision *revision_create(struct config *config);
 /* From the text of another. NULL if that has mistakes. */
 const struct revision *revision_from_text(const char *text, size_t length, uint64_t seed);
 
-/* The same hash key and services, on another node. */
+/* The same hash key and services, on another node. It keeps its zone if that node has none. */
 const struct revision *revision_on_node(const struct revision *revision, const struct node *node);
 
 /* The part of its text that has the services. */

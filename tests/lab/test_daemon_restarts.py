@@ -57,6 +57,17 @@ def test_an_edited_file_wins_at_a_start_but_not_after_a_crash_and_the_loser_is_k
     assert (list(daemon.states()), daemon.in_force()["node"]["flows"]) == ([D], 2000)
 
 
+def test_a_rollback_across_a_restart_brings_back_the_zone_that_its_services_need(daemon):
+    daemon.node["zone"] = "east"
+    daemon.apply(locality="on", backends=[{"address": D, "zone": "east"}])
+    del daemon.node["zone"], daemon.web["locality"]
+    daemon.node["flows"] = 2000
+    daemon.write(daemon.file)
+    daemon.restart()
+    daemon.run("rollback")
+    assert (daemon.in_force()["node"]["zone"], daemon.in_force()["node"]["flows"]) == ("east", 2000)
+
+
 def test_an_edit_that_was_applied_and_rolled_back_does_not_return(daemon):
     daemon.web["backends"] = [D]
     daemon.run("apply", daemon.write(daemon.file))
