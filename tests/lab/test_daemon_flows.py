@@ -56,10 +56,17 @@ def test_a_drained_flow_is_found_where_it_is_until_the_deadline(daemon, flow):
     assert lookup(daemon, flow)["backend"] == SECOND
 
 
-def test_a_wait_ends_in_failure_when_its_backend_is_renamed(daemon, flow):
-    with ThreadPoolExecutor() as pool:
+def test_a_wait_ends_in_failure_when_its_backend_is_enabled_or_renamed(daemon, flow):
+    def drain():
         waiting = pool.submit(daemon.run, "backend", "drain", "web", FIRST, "--force", "--wait", status=1)
         wait_for(lambda: daemon.states()[FIRST] == "draining", "the drain")
+        return waiting
+
+    with ThreadPoolExecutor() as pool:
+        waiting = drain()
+        daemon.run("backend", "enable", "web", FIRST, "--wait")
+        assert "back in service" in waiting.result().stderr
+        waiting = drain()
         daemon.web["backends"][0]["name"] = "renamed"
         daemon.apply()
         assert "renamed" in waiting.result().stderr

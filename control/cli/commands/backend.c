@@ -43,11 +43,19 @@ static json_t *parse_operands(const struct invocation *invocation, struct failur
 			 !!option_value(invocation, &force_option), "local", !!option_value(invocation, &local_option));
 }
 
-static bool has_arrived(const char *service, const char *name, const json_t *backend, struct failure *failure)
+enum wait { ARRIVED, UNDER_WAY, HOPELESS };
+
+static bool is_leaving(const json_t *backend)
 {
 	const char *state = text_field(backend, "state");
-	const bool leaves =
-		!strcmp(state, "draining") || !strcmp(state, "disabled") || !number_field(backend, "weight");
+
+	return !strcmp(state, "draining") || !strcmp(state, "disabled") || !number_field(backend, "weight");
+}
+
+static bool has_arrived(const char *service, const char *name, const json_t *backend, bool leaves,
+			struct failure *failure)
+{
+	const char *state = text_field(backend, "state");
 
 	if (!json_is_integer(json_object_get(backend, "flows")))
 		return failed(failure, "the data plane does not answer");
@@ -57,24 +65,38 @@ static bool has_arrived(const char *service, const char *name, const json_t *bac
 	/* A backup that is up stands by, and a backend that is down has a weight only by all_down. */
 	if (!leaves && (strcmp(state, "up") != 0 ||
 			(!number_field(backend, "effective_weight") && !flag_field(backend, "backup"))))
-		return failed(failure, "%s of %s is %s: %s", name, service, state, text_field(backend, "reason"));
+		return failed(failure, "%s of %s is %s%s%s", name, service, state,
+			      *text_field(backend, "reason") ? ": " : ", and takes no new flows",
+			      text_field(backend, "reason"));
 	return true;
 }
 
-static bool all_have_arrived(json_t *listing, struct failure *failure)
+/* Whoever waits for a drain may switch the machine off next, so one that is back in service is no success. */
+static enum wait judge(json_t *listing, const json_t *arguments, struct failure *failure)
 {
-	const char *service, *name;
+	const char *action = text_field(arguments, "action"), *service, *name;
+	const bool must_leave = !strcmp(action, "drain") || !strcmp(action, "disable") ||
+				(!strcmp(action, "weight") && !number_field(arguments, "weight"));
 	json_t *backends, *backend;
 
-	if (is_refusal(listing))
-		return failed(failure, "%s", text_field(listing, "error"));
-	if (!json_object_size(listing))
-		return failed(failure, "the backend has been removed or renamed meanwhile");
-	json_object_foreach (listing, service, backends)
-		json_object_foreach (backends, name, backend)
-			if (!has_arrived(service, name, backend, failure))
-				return false;
-	return true;
+	if (is_refusal(listing) || !json_object_size(listing)) {
+		failure_set(failure, "%s",
+			    is_refusal(listing) ? text_field(listing, "error")
+						: "the backend has been removed or renamed meanwhile");
+		return is_refusal(listing) ? UNDER_WAY : HOPELESS;
+	}
+	json_object_foreach (listing, service, backends) {
+		json_object_foreach (backends, name, backend) {
+			if (must_leave && !is_leaving(backend)) {
+				failure_set(failure, "%s of %s has been put back in service meanwhile", name, service);
+				return HOPELESS;
+			}
+			if (!has_arrived(service, name, backend, is_leaving(backend) && strcmp(action, "enable") != 0,
+					 failure))
+				return UNDER_WAY;
+		}
+	}
+	return ARRIVED;
 }
 
 /* It asks again and again, and so outlasts a restart of the daemon. */
@@ -83,14 +105,14 @@ static bool await_backend(const struct invocation *invocation, json_t *arguments
 {
 	for (struct failure shown = {0};; poll(NULL, 0, POLL_PAUSE)) {
 		json_t *listing = ask_daemon(invocation, "backends", json_incref(arguments), QUESTION_PATIENCE);
-		const bool arrived = all_have_arrived(listing, failure);
-		const bool over = arrived || !json_object_size(listing) || steady_time() >= deadline;
+		const enum wait progress = judge(listing, arguments, failure);
+		const bool over = progress != UNDER_WAY || steady_time() >= deadline;
 
 		json_decref(listing);
 		if (is_terminal(stderr) && (over || strcmp(shown.text, failure->text) != 0))
 			fprintf(stderr, "\r\033[K%s", over ? "" : failure->text);
 		if (over)
-			return arrived;
+			return progress == ARRIVED;
 		shown = *failure;
 	}
 }
