@@ -121,9 +121,9 @@ static bool build_scalar(struct builder *builder, struct value *value)
 
 	value->kind = is_bare(event, "") || is_bare(event, "~") || is_bare(event, "null") ? VALUE_NULL : VALUE_TEXT;
 	value->text = allocate(length + 1, 1);
-	/* An escaped NUL must not end the text early. Every reader refuses the other control characters too. */
+	/* An escaped NUL must not end the text early.  */
 	for (size_t i = 0; i < length; i++)
-		value->text[i] = event->data.scalar.value[i] ? event->data.scalar.value[i] : '\x01';
+		value->text[i] = event->data.scalar.value[i] ? event->data.scalar.value[i] : NUL_STAND_IN;
 	return extend(builder, (struct extent){.bytes = length}, value->use);
 }
 

@@ -12,6 +12,9 @@ enum {
 	MAX_DEPTH = 32,
 };
 
+/* What a value's text has in place of a NUL. Every reader refuses it. */
+enum { NUL_STAND_IN = 1 };
+
 enum value_kind {
 	VALUE_NULL, /* nothing, ~ or null; it has its text too */
 	VALUE_TEXT,
@@ -31,7 +34,7 @@ struct value {
 	struct place use;
 	const char *label; /* the key that it is written under, if any */
 	union {
-		char *text; /* with another control character in place of any NUL */
+		char *text;
 		struct value *items;
 		struct entry *entries; /* its own, then the merged ones: of two with one key, the first counts */
 	};

@@ -21,6 +21,7 @@ def with_web(**keys):
     ({"check": {"type": "dns", "host": "a" * 64}}, "not a host name"),
     ({"check": {"type": "http", "status": "299-200"}}, "not a code"),
     ({"check": {"send": "hex:abc"}}, "two hexadecimal digits"),
+    ({"check": {"send": "PING\0"}}, "binary data as hex:"),
     ({"check": {"expect": "x" * 1025}}, "from 1 to 1024"),
     ({"check": {"interval": "1ms"}}, "from 10ms to 1h"),
     ({"check": {"via": "direct", "address": "203.0.113.10"}}, "own address"),

@@ -54,6 +54,10 @@ void read_bytes(struct reader *reader, const struct key *key, const struct value
 
 	if (digits && (strlen(digits) % 2 || digits[strspn(digits, "0123456789abcdefABCDEF")])) {
 		blame(reader, value, "%s: after " HEX_PREFIX " come two hexadecimal digits for each byte", key->name);
+	} else if (strchr(text, NUL_STAND_IN)) {
+		blame(reader, value,
+		      "%s: write binary data as " HEX_PREFIX " and two digits for each byte, as in " HEX_PREFIX "0001",
+		      key->name);
 	} else if (!count || count > MAX_CHECK_BYTES) {
 		blame(reader, value, "%s: this has %zu bytes, and must have from 1 to %d", key->name, count,
 		      MAX_CHECK_BYTES);
