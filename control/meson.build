@@ -45,7 +45,7 @@ stored = declare_dependency(
     dependencies: snapshot),
   dependencies: [snapshot, maths])
 
-health_needs = [snapshot, netlink, event, dependency('libcurl')]
+health_needs = [snapshot, netlink, event, dependency('libcurl', version: '>=7.87')]
 health = declare_dependency(
   link_with: static_library('health',
     'health/agent.c', 'health/health_file.c', 'health/monitor.c', 'health/one_off.c', 'health/rules.c',

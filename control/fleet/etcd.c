@@ -46,6 +46,8 @@ struct etcd *etcd_open(const struct etcd_settings *settings)
 	if (settings->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+		/* Or else a file that is replaced would go unread for a day. */
+		curl_easy_setopt(curl, CURLOPT_CA_CACHE_TIMEOUT, 0L);
 	}
 	return etcd;
 }

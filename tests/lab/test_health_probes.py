@@ -90,8 +90,8 @@ def test_http_asks_as_configured_and_judges_status_and_body(probed):
                                             http(302, b"well")(connection))
     servers[C].handle = http(200, b"ill")
     servers[D].handle = http(404, b"well")
-    assert verdicts(probed, type="http", host="example.com", path="/up?a=1") == [None, None, None, "HTTP status 404"]
-    assert requests[0].startswith(b"GET /up?a=1 HTTP/1.1\r\nHost: example.com:8000\r\n")
+    assert verdicts(probed, type="http", host="example.com", path="/./up?a=1") == [None, None, None, "HTTP status 404"]
+    assert requests[0].startswith(b"GET /./up?a=1 HTTP/1.1\r\nHost: example.com:8000\r\n")
     assert verdicts(probed, type="http", status=[200, "400-499"], expect="well") == [
         "HTTP status 302", None, "not the expected answer: 'ill'", None]
 
@@ -116,7 +116,15 @@ def test_https_verifies_certificates_unless_told_not_to(probed):
     assert passes(host="example.com", ca_file=str(certificate))
     assert not passes(host="example.com")
     assert not passes(host="example.org", ca_file=str(certificate))
+    assert "example.org" in probed.field("reason")[0]
     assert passes(verify=False)
+
+    assert not passes(host="example.com", ca_file=str(trusted := probed.folder / "trusted.pem"))
+    assert "cannot read the certificates" in probed.field("reason")[0]
+    run("openssl", "req", "-x509", "-key", key, "-subj", "/CN=stranger", "-out", trusted)
+    wait_for(lambda: "self-signed" in probed.field("reason")[0], "the stranger's certificate to be loaded")
+    trusted.write_bytes(certificate.read_bytes())
+    probed.wait_until("state", ["up", "up", "up", "down"])
 
 
 def test_udp_and_icmp_need_an_answer(probed):

@@ -152,7 +152,15 @@ static bool says_none(const struct value *value)
 	return value->kind == VALUE_TEXT && !strcasecmp(value->text, "none");
 }
 
-/* The least address that is served on the check's port, or else on any: the order of the listens is not kept. */
+static bool serves_check(const struct listen *listen, const struct check *check)
+{
+	const uint8_t protocol = check->type == CHECK_UDP || check->type == CHECK_DNS ? IPPROTO_UDP : IPPROTO_TCP;
+
+	return (listen->protocol == protocol || listen->protocol == PROTOCOL_ANY) &&
+	       listen->first_port <= check->port && check->port <= listen->last_port;
+}
+
+/* The least address that serves what is probed, or else the least of all: the order of the listens is not kept. */
 struct address check_address(const struct service *service, enum family family)
 {
 	const struct check *check = &service->check;
@@ -163,7 +171,7 @@ struct address check_address(const struct service *service, enum family family)
 		return check->address;
 	for (const struct listen *listen = service->listens; listen < service->listens + service->listen_count;
 	     listen++) {
-		const int rank = 1 + (listen->first_port <= check->port && check->port <= listen->last_port);
+		const int rank = 1 + serves_check(listen, check);
 
 		if (listen->address.family != family || !listen_is_one_address(listen) || rank < best_rank)
 			continue;

@@ -4,7 +4,10 @@
 #include "control/memory.h"
 
 #include <curl/curl.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 
 enum { MAX_HEADER_BYTES = 65536 };
 
@@ -21,6 +24,7 @@ struct transfer {
 	CURL *easy;
 	struct curl_slist *destination;
 	size_t header_size;
+	char error[CURL_ERROR_SIZE];
 };
 
 static bool status_passes(const struct statuses *statuses, long status)
@@ -51,6 +55,11 @@ static void conclude(struct probe *probe, CURLcode code)
 		probe_finish(probe, OUTCOME_FAILED, "over %d KiB of HTTP headers", MAX_HEADER_BYTES >> 10);
 	else if (code == CURLE_UNSUPPORTED_PROTOCOL)
 		probe_finish(probe, OUTCOME_FAILED, "the answer is not HTTP");
+	else if (code == CURLE_SSL_CACERT_BADFILE)
+		probe_finish(probe, OUTCOME_FAILED, "this balancer cannot read the certificates in %s",
+			     probe->check->ca_file ? probe->check->ca_file : "the system's bundle");
+	else if (code == CURLE_PEER_FAILED_VERIFICATION && *run->transfer->error)
+		probe_finish(probe, OUTCOME_FAILED, "%s", run->transfer->error);
 	else if (code != CURLE_OK && run->heard_size < MAX_ANSWER)
 		probe_finish(probe, OUTCOME_FAILED, "%s", curl_easy_strerror(code));
 	else if (!status_passes(&probe->check->statuses, status))
@@ -154,6 +163,17 @@ static size_t take_body(char *bytes, size_t one, size_t size, void *probe)
 	return probe_keep(probe, bytes, size) ? size : 0;
 }
 
+/* libcurl would keep certificates for a day. With the file's age as the limit, it drops those that are older. */
+static void trust(CURL *easy, const char *ca_file)
+{
+	struct stat status;
+	const time_t age = stat(ca_file, &status) ? 0 : time(NULL) - status.st_ctime;
+
+	curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
+	/* Both times are in whole seconds, so the age may be one too high. */
+	curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, (long)MIN(MAX(age - 1, 1), INT_MAX));
+}
+
 static void set_request(struct transfer *transfer, const struct probe *probe)
 {
 	const struct check *check = probe->check;
@@ -168,6 +188,7 @@ static void set_request(struct transfer *transfer, const struct probe *probe)
 	transfer->destination = curl_slist_append(NULL, destination);
 	curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer->destination);
 	curl_easy_setopt(easy, CURLOPT_URL, url);
+	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
 	curl_easy_setopt(easy, CURLOPT_PROXY, "");
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "halbach/" HALBACH_VERSION);
 	curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -176,7 +197,7 @@ static void set_request(struct transfer *transfer, const struct probe *probe)
 	/* A folder would be trusted beside ca_file, and would stop libcurl from keeping what it has loaded. */
 	curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	if (check->ca_file)
-		curl_easy_setopt(easy, CURLOPT_CAINFO, check->ca_file);
+		trust(easy, check->ca_file);
 	free(destination);
 	free(url);
 	free(literal);
@@ -188,6 +209,7 @@ static void set_plumbing(struct transfer *transfer, struct probe *probe)
 
 	curl_easy_setopt(easy, CURLOPT_PRIVATE, probe);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error);
 	/* Every backend has the same address, so nothing of one's connection may serve for another. */
 	curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
 	curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
