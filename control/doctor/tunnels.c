@@ -37,6 +37,10 @@ static void find_silence(struct examination *examination, const struct subject *
 		snprintf(lost + strlen(lost), sizeof(lost) - strlen(lost), "%s%s", source ? ", " : "", address);
 		source = text_of(probe, "source");
 	}
+	if (subject->service->forward == FORWARD_L2)
+		snprintf(all + strlen(all), sizeof(all) - strlen(all), " --mss off");
+	else if (subject->service->forward == FORWARD_GUE)
+		snprintf(all + strlen(all), sizeof(all) - strlen(all), " --gue-port %u", subject->service->gue_port);
 	if (source)
 		find(examination, "tunnels", LEVEL_PROBLEM,
 		     "%s of %s is silent at %s: %s. On it, with any other addresses and senders that it needs, run: "

@@ -136,6 +136,7 @@ def test_each_broken_backend_is_named_with_its_cause(make_served_lab):
     assert "not unwrapping" in said[silent.name][0]["message"]
     assert f"at {lab.service[4]}: it unwraps the tunnel, but that service address is missing" in \
         said[addressless.name][0]["message"]
+    assert "--gue-port 6080" in said[silent.name][0]["command"]
     assert "an MTU on the way is below 1500" in said[narrow.name][0]["message"]
 
     for host in silent, addressless, narrow:
