@@ -18,7 +18,7 @@ subdir('config')
 
 snapshot = declare_dependency(
   link_with: static_library('snapshot',
-    'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
+    'json.c', 'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
     'snapshot/load_answers.c', 'snapshot/locality.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
     'history/era.c', 'snapshot/earlier.c',
@@ -88,7 +88,7 @@ halbach_sources = files('programs.c',
   'cli/commands/bench.c', 'cli/scenarios.c', 'cli/commands/check.c', 'cli/commands/init.c', 'cli/commands/lookup.c', 'cli/commands/table.c',
   'cli/client.c', 'cli/commands/status.c', 'cli/commands/services.c', 'cli/commands/backends.c', 'cli/commands/drops.c', 'cli/commands/config.c',
   'cli/commands/apply.c', 'cli/commands/confirm.c', 'cli/commands/rollback.c', 'cli/commands/backend.c', 'cli/commands/serve.c',
-  'cli/load_text.c',
+  'cli/change_text.c', 'cli/load_text.c',
   'cli/commands/doctor.c',
   'cli/commands/fleet.c',
   'cli/commands/compare.c', 'cli/compare_page.c', 'cli/commands/plan.c', 'cli/plan_text.c',

@@ -1,14 +1,15 @@
 #include "control/cli/client.h"
 
-#include "control/cli/plan_text.h"
+#include "control/config/file.h"
 #include "control/config/notation.h"
 #include "control/daemon/protocol.h"
-#include "control/snapshot/answers.h"
+#include "control/memory.h"
 
 #include <stdlib.h>
 
 const struct command_option socket_option = {"socket", 0, "PATH",
 					     "the daemon's; by default $HALBACH_SOCKET, or " DEFAULT_SOCKET};
+const struct command_option dry_run_option = {"dry-run", 0, NULL, "say what would change, and change nothing"};
 const struct command_option force_option = {"force", 0, NULL, "do it even though connections would break"};
 
 static const char *socket_path(const struct invocation *invocation)
@@ -101,7 +102,7 @@ json_t *ask_daemon_with(const struct invocation *invocation, const char *request
 	close(connection);
 	free(line);
 	json_decref(arguments);
-	return answer ? answer : make_refusal(failure.text);
+	return answer ? answer : refusal("%s", failure.text);
 }
 
 json_t *ask_daemon(const struct invocation *invocation, const char *request, json_t *arguments, enum patience patience)
@@ -109,14 +110,54 @@ json_t *ask_daemon(const struct invocation *invocation, const char *request, jso
 	return ask_daemon_with(invocation, request, arguments, patience, &(struct exchange){0});
 }
 
-json_t *make_refusal(const char *text)
+static json_t *send_file(const struct invocation *invocation, const char *request, json_t *arguments, const char *path)
 {
-	return json_pack("{so}", "error", json_text(text));
+	size_t length;
+	char *text = file_read(strcmp(path, "-") ? path : "/dev/stdin", MAX_FILE_BYTES, &length);
+
+	if (!text) {
+		json_t *answer = refusal("cannot read %s: %s", path,
+					 errno == EFBIG ? "it is over the limit for a configuration" : strerror(errno));
+
+		json_decref(arguments);
+		return answer;
+	}
+
+	char *attached = path_beside(path, basename(path));
+	const size_t name_size = strlen(attached) + 1;
+
+	attached = reallocate(attached, name_size + length, 1);
+	memcpy(attached + name_size, text, length);
+
+	json_t *answer = ask_daemon_with(invocation, request, arguments, CHANGE_PATIENCE,
+					 &(struct exchange){attached, name_size + length});
+
+	free(attached);
+	free(text);
+	return answer;
 }
 
-bool is_refusal(const json_t *answer)
+/* They name the file as it was typed, as those of check do. */
+static void print_errors(const char *path, const json_t *answer)
 {
-	return json_is_string(json_object_get(answer, "error"));
+	json_t *error;
+	size_t index;
+
+	json_array_foreach (json_object_get(answer, "errors"), index, error) {
+		struct mistake mistake = {number_field(error, "line"), number_field(error, "column"),
+					  (char *)text_field(error, "message")};
+
+		print_mistakes(path, &(struct mistakes){&mistake, 1});
+		json_object_set_new(error, "file", json_text(path));
+	}
+}
+
+json_t *ask_daemon_about(const struct invocation *invocation, const char *request, json_t *arguments, const char *path)
+{
+	json_t *answer = send_file(invocation, request, arguments, path);
+
+	print_errors(path, answer);
+	return answer;
 }
 
 int show_answer(const struct invocation *invocation, json_t *answer, void (*print)(json_t *answer))
@@ -147,51 +188,4 @@ struct short_text counter_field(const json_t *object, const char *key)
 {
 	return json_is_integer(json_object_get(object, key)) ? with_commas(number_field(object, key))
 							     : (struct short_text){"-"};
-}
-
-struct short_text change_outcome(const json_t *answer)
-{
-	const bool fleet = json_object_get(answer, "revision");
-	const char *counter = fleet ? "revision" : "generation";
-	struct short_text outcome;
-
-	if (!flag_field(answer, "changed"))
-		snprintf(outcome.text, sizeof(outcome.text), "%s %lu stays", counter, number_field(answer, counter));
-	else
-		snprintf(outcome.text, sizeof(outcome.text), "as %s %lu%s%.40s", counter, number_field(answer, counter),
-			 fleet ? " on " : "", fleet ? counted(number_field(answer, "balancers"), "balancer").text : "");
-	return outcome;
-}
-
-void print_warnings(const json_t *answer)
-{
-	json_t *line;
-	size_t index;
-
-	fflush(stdout);
-	json_array_foreach (json_object_get(answer, "warnings"), index, line)
-		fprintf(stderr, "warning: %s\n", json_string_value(line));
-}
-
-void print_changes(json_t *answer)
-{
-	json_t *line;
-	size_t index;
-
-	json_array_foreach (json_object_get(answer, "changes"), index, line)
-		puts(json_string_value(line));
-	print_brief_plan(json_object_get(answer, "plan"));
-	if (!flag_field(answer, "changed"))
-		printf("No change: %s.\n", change_outcome(answer).text);
-	else if (flag_field(answer, "dry_run") && json_object_get(answer, "revision"))
-		printf("This was a dry run, against revision %lu: nothing was changed.\n",
-		       number_field(answer, "revision"));
-	else if (flag_field(answer, "dry_run"))
-		puts("This was a dry run: nothing was changed.");
-	else
-		printf("Live %s.\n", change_outcome(answer).text);
-	if (json_object_get(answer, "confirm_seconds"))
-		printf("Run 'halbach confirm' within %s, or it will be undone.\n",
-		       duration_text(number_field(answer, "confirm_seconds")).text);
-	print_warnings(answer);
 }

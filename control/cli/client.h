@@ -30,9 +30,6 @@ json_t *ask_daemon_about(const struct invocation *invocation, const char *reques
 /* How that refusal starts which says that nothing listens. */
 #define NO_BALANCER "no balancer is running"
 
-json_t *make_refusal(const char *text);
-bool is_refusal(const json_t *answer);
-
 /* Prints the answer, which it takes over: as JSON if that was asked for, and else by print. A refusal also goes to
  * standard error. Returns the exit status. */
 int show_answer(const struct invocation *invocation, json_t *answer, void (*print)(json_t *answer));
@@ -45,10 +42,3 @@ int check_one_source(const struct invocation *invocation);
 
 /* A counter of an answer with its commas, or - if the data plane did not give it. */
 struct short_text counter_field(const json_t *object, const char *key);
-
-/* How a change ends: "as generation 8" or "generation 7 stays", or the same of a fleet's revision. */
-struct short_text change_outcome(const json_t *answer);
-void print_warnings(const json_t *answer);
-
-/* What apply and rollback have done. */
-void print_changes(json_t *answer);

@@ -119,28 +119,6 @@ void print_json(json_t *document)
 	json_decref(document);
 }
 
-const char *text_field(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
-uint64_t number_field(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
-double real_field(const json_t *object, const char *key)
-{
-	return json_number_value(json_object_get(object, key));
-}
-
-bool flag_field(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
-
 uint64_t greatest_field(json_t *objects, const char *key)
 {
 	uint64_t greatest = 0;

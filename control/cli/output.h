@@ -1,9 +1,8 @@
 /* Printing for people and for scripts. Colour appears only on a terminal. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "control/json.h"
+
 #include <stdio.h>
 
 enum colour { COLOUR_NONE, COLOUR_BOLD, COLOUR_GOOD, COLOUR_BAD };
@@ -43,12 +42,6 @@ void grid_print(struct grid *grid, FILE *stream, int indent);
 
 /* To standard output; it takes the reference. */
 void print_json(json_t *document);
-
-/* A field of one of our own documents: "" or 0 if it is not there. */
-const char *text_field(const json_t *object, const char *key);
-uint64_t number_field(const json_t *object, const char *key);
-double real_field(const json_t *object, const char *key);
-bool flag_field(const json_t *object, const char *key);
 
 /* The greatest of this field, over the members of an object. */
 uint64_t greatest_field(json_t *objects, const char *key);

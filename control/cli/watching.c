@@ -138,12 +138,9 @@ int watch_packets(const struct invocation *invocation, json_t *arguments, const 
 				&(struct exchange){watching->filter, watching->filter_size, pass_chunks_on, &outlet});
 
 	if (outlet.error) {
-		char *text = format_text("%s: %s", strcmp(watching->path, "-") ? watching->path : "standard output",
-					 strerror(outlet.error));
-
 		json_decref(answer);
-		answer = make_refusal(text);
-		free(text);
+		answer = refusal("%s: %s", strcmp(watching->path, "-") ? watching->path : "standard output",
+				 strerror(outlet.error));
 	}
 	/* As with `| head`, a reader that has had enough is no failure. */
 	status = outlet.error == EPIPE ? EXIT_SUCCESS : conclude(invocation, answer, &outlet);

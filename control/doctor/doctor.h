@@ -6,6 +6,7 @@
 #pragma once
 
 #include "control/config/config.h"
+#include "control/json.h"
 #include "dataplane/contract/failure.h"
 
 #include <jansson.h>

@@ -8,16 +8,9 @@ struct subject {
 	const struct backend *backend;
 };
 
-static const char *text_of(const json_t *probe, const char *key)
-{
-	const char *text = json_string_value(json_object_get(probe, key));
-
-	return text ? text : "";
-}
-
 static bool is_lost(const json_t *probe)
 {
-	return json_is_true(json_object_get(probe, "sent")) && !json_is_true(json_object_get(probe, "answered"));
+	return flag_field(probe, "sent") && !flag_field(probe, "answered");
 }
 
 /* One finding for all the addresses that are silent. Its command has the others too, as `up` replaces everything. */
@@ -29,13 +22,13 @@ static void find_silence(struct examination *examination, const struct subject *
 	size_t index;
 
 	json_array_foreach (probes, index, probe) {
-		const char *address = text_of(probe, "address");
+		const char *address = text_field(probe, "address");
 
 		snprintf(all + strlen(all), sizeof(all) - strlen(all), " --address %s", address);
 		if (!is_lost(probe))
 			continue;
 		snprintf(lost + strlen(lost), sizeof(lost) - strlen(lost), "%s%s", source ? ", " : "", address);
-		source = text_of(probe, "source");
+		source = text_field(probe, "source");
 	}
 	if (subject->service->forward == FORWARD_L2)
 		snprintf(all + strlen(all), sizeof(all) - strlen(all), " --mss off");
@@ -56,25 +49,24 @@ static void judge_probe(struct examination *examination, const struct subject *s
 			const json_t *large)
 {
 	const char *name = subject->backend->name, *service = subject->service->name;
-	const char *address = text_of(small, "address"), *cause = text_of(small, "cause");
+	const char *address = text_field(small, "address"), *cause = text_field(small, "cause");
 
 	/* A backend that has no way has no source, and next_hops has said why. */
-	if (!*text_of(small, "source") || is_lost(small))
+	if (!*text_field(small, "source") || is_lost(small))
 		return;
-	if (!json_is_true(json_object_get(small, "sent")))
+	if (!flag_field(small, "sent"))
 		find(examination, "tunnels", LEVEL_WARNING, "%s of %s could not be probed at %s (%s)", name, service,
 		     address, cause);
 	else if (is_lost(large))
 		find(examination, "tunnels", LEVEL_PROBLEM,
 		     "%s of %s answers small packets to %s, but not full-size ones: an MTU on the way is below %d. Set "
 		     "node.mtu to that MTU or, on the backend and each link to it, run: ip link set dev DEVICE mtu %d",
-		     name, service, address, (int)json_integer_value(json_object_get(large, "mtu")),
-		     (int)json_integer_value(json_object_get(large, "mtu")));
-	else if (*cause && !json_is_true(json_object_get(small, "any_port")))
+		     name, service, address, (int)number_field(large, "mtu"), (int)number_field(large, "mtu"));
+	else if (*cause && !flag_field(small, "any_port"))
 		find(examination, "tunnels", LEVEL_WARNING,
 		     "%s of %s has %s, but nothing listens on its port %d; start the server, on that address or the "
 		     "wildcard",
-		     name, service, address, (int)json_integer_value(json_object_get(small, "port")));
+		     name, service, address, (int)number_field(small, "port"));
 }
 
 /* Returns how many probes were answered. */
@@ -85,7 +77,7 @@ static size_t judge_backend(struct examination *examination, const struct subjec
 	json_t *probe;
 
 	json_array_foreach (small, index, probe)
-		answered += json_is_true(json_object_get(probe, "answered"));
+		answered += flag_field(probe, "answered");
 	find_silence(examination, subject, small, answered);
 	json_array_foreach (small, index, probe)
 		judge_probe(examination, subject, probe, json_array_get(large, index));
@@ -94,7 +86,7 @@ static size_t judge_backend(struct examination *examination, const struct subjec
 
 void judge_probes(struct examination *examination, json_t *small, json_t *large)
 {
-	const json_int_t left_out = json_integer_value(json_object_get(small, "left_out"));
+	const uint64_t left_out = number_field(small, "left_out");
 	const char *service_name, *backend_name;
 	json_t *backends, *probes;
 	size_t answered = 0;

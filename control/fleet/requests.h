@@ -12,4 +12,4 @@ json_t *refuse_for_want_of_a_fleet(void);
 
 /* Waits until each balancer that is heard from runs this revision, or has refused it. Adds "balancers" to the answer,
  * a warning for each that is silent, and an "error" unless all others run it. */
-void await_fleet(const struct fleet *fleet, struct etcd *etcd, int64_t revision, json_t *answer);
+void await_fleet(const struct fleet *fleet, struct etcd *etcd, uint64_t revision, json_t *answer);

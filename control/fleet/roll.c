@@ -14,18 +14,6 @@ struct roll_key roll_service_key(const char *name)
 	return key;
 }
 
-const char *report_text(const json_t *report, const char *field)
-{
-	const char *text = json_string_value(json_object_get(report, field));
-
-	return text ? text : "";
-}
-
-int64_t report_number(const json_t *report, const char *field)
-{
-	return json_integer_value(json_object_get(report, field));
-}
-
 /* Anyone who can write to etcd may have written it, and it goes to terminals. */
 static void make_printable(json_t *report)
 {
@@ -51,8 +39,8 @@ static bool add_report(struct etcd *etcd, const json_t *pair, json_t *roll, stru
 		json_object_update_new(report,
 				       json_pack("{so sb sI}", "id", json_hexadecimal(id), "silent",
 						 silence >= SILENT_SECONDS, "silent_seconds", (json_int_t)silence));
-		while (place && strverscmp(report_text(json_array_get(roll, place - 1), "name"),
-					   report_text(report, "name")) > 0)
+		while (place &&
+		       strverscmp(text_field(json_array_get(roll, place - 1), "name"), text_field(report, "name")) > 0)
 			place--;
 		json_array_insert(roll, place, report);
 	}
@@ -77,7 +65,7 @@ json_t *roll_call(struct etcd *etcd, struct failure *failure)
 
 json_t *roll_fingerprints(struct etcd *etcd, const json_t *report, struct failure *failure)
 {
-	const int64_t id = strtoll(report_text(report, "id"), NULL, 16);
+	const int64_t id = strtoll(text_field(report, "id"), NULL, 16);
 	json_t *pairs = etcd_get(etcd, roll_key("fingerprints", id).text, failure);
 	json_t *fingerprints = etcd_json_value(json_array_get(pairs, 0));
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/fleet/etcd.h"
+#include "control/json.h"
 
 #include <inttypes.h>
 
@@ -32,9 +33,5 @@ json_t *roll_fingerprints(struct etcd *etcd, const json_t *report, struct failur
 
 static inline bool is_silent(const json_t *report)
 {
-	return json_is_true(json_object_get(report, "silent"));
+	return flag_field(report, "silent");
 }
-
-/* Fields of a report: "" or 0 where there is none. */
-const char *report_text(const json_t *report, const char *field);
-int64_t report_number(const json_t *report, const char *field);

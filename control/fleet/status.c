@@ -17,22 +17,22 @@ json_t *refuse_for_want_of_a_fleet(void)
 	return refusal("this balancer is in no fleet, as it has no node.etcd");
 }
 
-static bool all_have_answered(const struct fleet *fleet, json_t *roll, int64_t revision)
+static bool all_have_answered(const struct fleet *fleet, json_t *roll, uint64_t revision)
 {
 	bool has_this_one = false;
 	json_t *report;
 	size_t index;
 
 	json_array_foreach (roll, index, report) {
-		has_this_one |= strtoll(report_text(report, "id"), NULL, 16) == fleet->id && !is_silent(report);
-		if (report_number(report, "revision") < revision && report_number(report, "refused") < revision &&
+		has_this_one |= strtoll(text_field(report, "id"), NULL, 16) == fleet->id && !is_silent(report);
+		if (number_field(report, "revision") < revision && number_field(report, "refused") < revision &&
 		    !is_silent(report))
 			return false;
 	}
 	return has_this_one;
 }
 
-void await_fleet(const struct fleet *fleet, struct etcd *etcd, int64_t revision, json_t *answer)
+void await_fleet(const struct fleet *fleet, struct etcd *etcd, uint64_t revision, json_t *answer)
 {
 	const int64_t began = steady_time();
 	struct failure failure = {0};
@@ -47,22 +47,22 @@ void await_fleet(const struct fleet *fleet, struct etcd *etcd, int64_t revision,
 	if (roll)
 		*failure.text = '\0';
 	json_array_foreach (roll, index, report) {
-		const char *name = report_text(report, "name");
+		const char *name = text_field(report, "name");
 
-		if (report_number(report, "revision") >= revision)
+		if (number_field(report, "revision") >= revision)
 			live++;
 		else if (is_silent(report))
 			json_array_append_new(
 				json_object_get(answer, "warnings"),
 				json_sprintf("%s is silent, and will catch up when it reaches etcd", name));
-		else if (report_number(report, "refused") >= revision)
-			failure_set(&failure, "%.100s: %.900s", name, report_text(report, "refusal"));
+		else if (number_field(report, "refused") >= revision)
+			failure_set(&failure, "%.100s: %.900s", name, text_field(report, "refusal"));
 		else if (!*failure.text)
 			failure_set(&failure, "%.100s has not said so within %d s", name, FLEET_PATIENCE / 1000);
 	}
 	json_object_set_new(answer, "balancers", json_integer((json_int_t)live));
 	if (*failure.text)
-		json_object_update_new(answer, refusal("revision %" PRId64 " is written, but is not known to be live "
+		json_object_update_new(answer, refusal("revision %" PRIu64 " is written, but is not known to be live "
 						       "everywhere: %s; see 'halbach fleet status'",
 						       revision, failure.text));
 	json_decref(roll);
@@ -76,7 +76,7 @@ static bool add_to_groups(struct etcd *etcd, const struct config *config, const 
 
 	for (uint32_t i = 0; fingerprints && i < config->service_count; i++) {
 		const char *name = config->services[i].name;
-		const char *fingerprint = report_text(fingerprints, roll_service_key(name).text);
+		const char *fingerprint = text_field(fingerprints, roll_service_key(name).text);
 
 		if (!*fingerprint || fingerprint[strspn(fingerprint, "0123456789abcdef")])
 			fingerprint = "none";
@@ -87,7 +87,7 @@ static bool add_to_groups(struct etcd *etcd, const struct config *config, const 
 
 		if (!json_object_get(groups, fingerprint))
 			json_object_set_new(groups, fingerprint, json_array());
-		json_array_append_new(json_object_get(groups, fingerprint), json_string(report_text(report, "name")));
+		json_array_append_new(json_object_get(groups, fingerprint), json_string(text_field(report, "name")));
 	}
 	json_decref(fingerprints);
 	return fingerprints;
@@ -119,10 +119,10 @@ static bool all_agree(json_t *roll, const struct journal *journal)
 	json_array_foreach (roll, index, report) {
 		if (is_silent(report))
 			continue;
-		fingerprint = fingerprint ? fingerprint : report_text(report, "fingerprint");
-		if (strcmp(fingerprint, report_text(report, "fingerprint")) != 0 ||
+		fingerprint = fingerprint ? fingerprint : text_field(report, "fingerprint");
+		if (strcmp(fingerprint, text_field(report, "fingerprint")) != 0 ||
 		    (journal->count &&
-		     strtoull(report_text(report, "stamp"), NULL, 16) != journal_newest(journal)->mark.stamp))
+		     strtoull(text_field(report, "stamp"), NULL, 16) != journal_newest(journal)->mark.stamp))
 			return false;
 	}
 	return true;

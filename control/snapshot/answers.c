@@ -99,20 +99,6 @@ uint64_t situation_fingerprint(const struct situation *situation)
 	return sum;
 }
 
-json_t *json_hexadecimal(uint64_t number)
-{
-	return json_sprintf("%016" PRIx64, number);
-}
-
-json_t *json_text(const char *text)
-{
-	char *printable = printable_copy(text);
-	json_t *string = json_string(printable);
-
-	free(printable);
-	return string;
-}
-
 json_t *answer_mistakes(const char *path, const struct mistakes *mistakes)
 {
 	json_t *errors = json_array();

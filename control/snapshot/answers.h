@@ -1,14 +1,8 @@
 /* Answers about a situation or a report, as the JSON that commands print. */
 #pragma once
 
+#include "control/json.h"
 #include "control/snapshot/transaction.h"
-
-#include <jansson.h>
-
-/* For text that may not be UTF-8, as JSON must be: a path, or what was typed. */
-json_t *json_text(const char *text);
-
-json_t *json_hexadecimal(uint64_t number);
 
 /* As `check` and `apply` give them. */
 json_t *answer_mistakes(const char *path, const struct mistakes *mistakes);

@@ -1,64 +1,9 @@
+#include "control/cli/change_text.h"
 #include "control/cli/client.h"
-#include "control/config/file.h"
 #include "control/config/notation.h"
-#include "control/memory.h"
-#include "control/snapshot/answers.h"
 
-#include <stdlib.h>
-
-const struct command_option dry_run_option = {"dry-run", 0, NULL, "say what would change, and change nothing"};
 static const struct command_option confirm_option = {"confirm", 0, "TIME",
 						     "undo it unless 'halbach confirm' comes within this time"};
-
-static json_t *send_file(const struct invocation *invocation, const char *request, json_t *arguments, const char *path)
-{
-	struct failure failure;
-	size_t length;
-	char *text = file_read(strcmp(path, "-") ? path : "/dev/stdin", MAX_FILE_BYTES, &length);
-
-	if (!text) {
-		failure_set(&failure, "cannot read %s: %s", path,
-			    errno == EFBIG ? "it is over the limit for a configuration" : strerror(errno));
-		json_decref(arguments);
-		return make_refusal(failure.text);
-	}
-
-	char *attached = path_beside(path, basename(path));
-	const size_t name_size = strlen(attached) + 1;
-
-	attached = reallocate(attached, name_size + length, 1);
-	memcpy(attached + name_size, text, length);
-
-	json_t *answer = ask_daemon_with(invocation, request, arguments, CHANGE_PATIENCE,
-					 &(struct exchange){attached, name_size + length});
-
-	free(attached);
-	free(text);
-	return answer;
-}
-
-/* They name the file as it was typed, as those of check do. */
-static void print_errors(const char *path, const json_t *answer)
-{
-	json_t *error;
-	size_t index;
-
-	json_array_foreach (json_object_get(answer, "errors"), index, error) {
-		struct mistake mistake = {number_field(error, "line"), number_field(error, "column"),
-					  (char *)text_field(error, "message")};
-
-		print_mistakes(path, &(struct mistakes){&mistake, 1});
-		json_object_set_new(error, "file", json_text(path));
-	}
-}
-
-json_t *ask_daemon_about(const struct invocation *invocation, const char *request, json_t *arguments, const char *path)
-{
-	json_t *answer = send_file(invocation, request, arguments, path);
-
-	print_errors(path, answer);
-	return answer;
-}
 
 static int run(const struct invocation *invocation)
 {

@@ -1,3 +1,4 @@
+#include "control/cli/change_text.h"
 #include "control/cli/client.h"
 #include "control/clock.h"
 #include "control/config/notation.h"
@@ -148,7 +149,7 @@ static int run(const struct invocation *invocation)
 	if (waits && !is_refusal(answer) && !await_backend(invocation, arguments, deadline, &failure)) {
 		failed_in(&failure,
 			  steady_time() >= deadline ? "the change stands, but the wait timed out" : "the wait is over");
-		json_object_update_new(answer, make_refusal(failure.text));
+		json_object_update_new(answer, refusal("%s", failure.text));
 	}
 	json_decref(arguments);
 	return show_answer(invocation, answer, print_outcome);

@@ -52,7 +52,7 @@ static json_t *ask_file(const char *path, const char *name)
 
 	offline_situation_free(&situation);
 	config_free(config);
-	return answer ? answer : make_refusal(failure.text);
+	return answer ? answer : refusal("%s", failure.text);
 }
 
 static bool save_page(const char *path, const char *service, json_t *answer)

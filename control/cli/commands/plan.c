@@ -72,7 +72,6 @@ static json_t *check_names(json_t *answer, const char *only, json_t *traffic)
 {
 	const json_t *services = json_object_get(answer, "services");
 	const char *name, *unknown = only && !json_object_size(services) ? only : NULL;
-	struct failure failure;
 	json_t *rate;
 
 	json_object_foreach (traffic, name, rate)
@@ -80,9 +79,8 @@ static json_t *check_names(json_t *answer, const char *only, json_t *traffic)
 			unknown = name;
 	if (!services || !unknown)
 		return answer;
-	failure_set(&failure, "there is no service %s in this plan", quote(unknown).text);
 	json_decref(answer);
-	return make_refusal(failure.text);
+	return refusal("there is no service %s in this plan", quote(unknown).text);
 }
 
 static int plan(const struct invocation *invocation, json_t *traffic)

@@ -1,3 +1,4 @@
+#include "control/cli/change_text.h"
 #include "control/cli/client.h"
 
 static int run(const struct invocation *invocation)

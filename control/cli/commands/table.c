@@ -65,7 +65,7 @@ static json_t *ask_file(const char *path, const char *name, const char *zone, bo
 	struct situation situation = offline_situation(config);
 	json_t *answer = service && (!zone || require_zone(service, zone, &failure))
 				 ? answer_table(&situation, service, zone, slots)
-				 : make_refusal(failure.text);
+				 : refusal("%s", failure.text);
 
 	offline_situation_free(&situation);
 	config_free(config);

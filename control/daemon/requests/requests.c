@@ -40,18 +40,6 @@ static const struct {
 	{"serve", .change = request_serve},
 };
 
-json_t *refusal(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	char *text = format_arguments(format, arguments);
-	va_end(arguments);
-	json_t *answer = json_pack("{so}", "error", json_text(text));
-	free(text);
-	return answer;
-}
-
 const char *text_argument(const struct request *request, const char *name)
 {
 	return json_string_value(json_object_get(request->arguments, name));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/daemon/change.h"
+#include "control/json.h"
 
 struct request {
 	struct control *control;
@@ -30,8 +31,6 @@ change_handler request_apply, request_confirm, request_rollback, request_backend
 
 /* Applies the balancer's own file, and logs how that went. */
 void reload_file(struct control *control);
-
-json_t *refusal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* NULL or false if it was not given. */
 const char *text_argument(const struct request *request, const char *name);

@@ -42,18 +42,11 @@ static void add_tracking(json_t *answer, const struct situation *situation, cons
 						 tracking->established, "worker", tracking->worker));
 }
 
-static bool says(const json_t *answer, const char *key, const char *word)
-{
-	const char *text = json_string_value(json_object_get(answer, key));
-
-	return text && !strcmp(text, word);
-}
-
 /* A denied flow is dropped whatever its entry, and a queue pair's entry is not that of its 5-tuple. */
 static bool goes_by_its_entry(const json_t *answer)
 {
-	return !says(answer, "verdict", verdict_name(VERDICT_DENIED)) &&
-	       !says(answer, "hashed", affinity_name(AFFINITY_ROCE));
+	return strcmp(text_field(answer, "verdict"), verdict_name(VERDICT_DENIED)) != 0 &&
+	       strcmp(text_field(answer, "hashed"), affinity_name(AFFINITY_ROCE)) != 0;
 }
 
 json_t *request_lookup(const struct request *request)
