@@ -71,7 +71,7 @@ control_sources = files(
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
-  'daemon/requests/doctor.c',
+  'daemon/requests/attachment.c', 'daemon/requests/doctor.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 
 control_needs += dependency('libevent_extra')

@@ -1,5 +1,6 @@
 /* fleet apply, fleet rollback, and backend: read the journal, edit its newest revision, check, and append. */
 #include "control/clock.h"
+#include "control/daemon/requests/attachment.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/journal.h"
 #include "control/fleet/requests.h"
@@ -30,48 +31,17 @@ static int64_t newest_revision(const struct journal *journal)
 	return journal->count ? journal_newest(journal)->mark.revision : 0;
 }
 
-static bool take_services(struct proposal *proposal, const struct config *config, const char *services)
-{
-	const struct revision *before = proposal->change.before->current.revision;
-
-	if (config->omits_services)
-		return failed(&proposal->failure, "the file has no services; to remove them all, write services: {}");
-	if (config->seed && config->seed != before->config->seed)
-		return failed(
-			&proposal->failure,
-			"the file's hash key is not this balancer's, and the fleet does not share it; leave it out, "
-			"or change it in each balancer's own file");
-	if (!strcmp(services, revision_services(before)))
-		return true;
-
-	const struct revision *revision = revision_with_services(before, services, &proposal->failure);
-
-	if (revision)
-		orders_adopt(proposal->change.after, revision, wall_time());
-	revision_release(revision);
-	return revision;
-}
-
-/* What is attached is as for apply. */
 static bool edit_by_file(struct proposal *proposal)
 {
-	const char *path = proposal->request->attached;
-	const size_t name_size = strlen(path) + 1, size = proposal->request->attached_size;
-	struct mistakes mistakes = {0};
+	const struct revision *before = proposal->change.before->current.revision;
+	const struct revision *revision = attached_services(proposal->request, before, proposal->answer);
 
-	if (name_size > size)
-		return failed(&proposal->failure, "fleet apply needs a file");
-
-	const struct revision *file =
-		revision_create(config_parse_keyless(path, path + name_size, size - name_size, &mistakes));
-	const bool taken = file ? take_services(proposal, file->config, revision_services(file))
-				: failed(&proposal->failure, "nothing was applied, as the file has mistakes");
-
-	if (!file)
-		json_object_set_new(proposal->answer, "errors", answer_mistakes(path, &mistakes));
-	revision_release(file);
-	mistakes_free(&mistakes);
-	return taken;
+	if (!revision)
+		return failed(&proposal->failure, "%s", text_field(proposal->answer, "error"));
+	if (revision != before)
+		orders_adopt(proposal->change.after, revision, wall_time());
+	revision_release(revision);
+	return true;
 }
 
 static bool edit_by_rollback(struct proposal *proposal)

@@ -113,6 +113,7 @@ def fleet(shared_fleet):
 
 def test_a_change_is_live_on_all_when_the_command_returns_and_can_be_taken_back(fleet):
     revision = fleet.first.status()["fleet"]["revision"]
+    assert fleet.first.json("plan", fleet.file(0))["services"]["web"]["least_possible"] == pytest.approx(1 / 3, 0.001)
     dry = fleet.apply(50, "--dry-run")
     assert (dry["revision"], dry["changes"]) == (revision, ["web: backend backend-1: weight 100 -> 50"])
     assert fleet.seen() == [100] * 3

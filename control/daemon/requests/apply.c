@@ -1,7 +1,7 @@
 /* apply, confirm and rollback. */
 #include "control/clock.h"
 #include "control/config/notation.h"
-#include "control/daemon/requests/requests.h"
+#include "control/daemon/requests/attachment.h"
 #include "control/log.h"
 #include "control/snapshot/answers.h"
 #include "control/state/differences.h"
@@ -128,8 +128,7 @@ static json_t *apply_text(const struct request *request, struct change *change, 
 	if (revision) {
 		answer = apply_file(request, change, revision);
 	} else {
-		answer = refusal("nothing was applied, as the file has mistakes");
-		json_object_set_new(answer, "errors", answer_mistakes(path, &mistakes));
+		answer = refusal_of_mistakes(path, &mistakes);
 		if (request->socket < 0)
 			print_mistakes(path, &mistakes);
 	}
@@ -138,15 +137,11 @@ static json_t *apply_text(const struct request *request, struct change *change, 
 	return answer;
 }
 
-/* What is attached is the file's absolute name, a NUL and its contents: neither need be UTF-8, as JSON must. */
 json_t *request_apply(const struct request *request, struct change *change)
 {
-	const size_t name_size = strlen(request->attached) + 1;
+	const struct attached_file file = attached_file(request);
 
-	if (name_size > request->attached_size)
-		return refusal("apply needs a file");
-	return apply_text(request, change, request->attached, request->attached + name_size,
-			  request->attached_size - name_size);
+	return apply_text(request, change, file.path, file.text, file.length);
 }
 
 void reload_file(struct control *control)

@@ -1,6 +1,6 @@
 /* plan and compare, which look at the balancer as it runs and change nothing. */
 #include "control/clock.h"
-#include "control/daemon/requests/requests.h"
+#include "control/daemon/requests/attachment.h"
 #include "control/memory.h"
 #include "control/plan/comparison.h"
 #include "control/plan/losses.h"
@@ -102,21 +102,29 @@ static json_t *plan_revision(const struct request *request, const struct revisio
 	return json_pack("{so}", "services", services);
 }
 
-/* What is attached is as for apply. */
+/* The file is one for `fleet apply`. */
+static json_t *plan_for_fleet(const struct request *request)
+{
+	const struct orders *orders = control_orders(request->control);
+	json_t *answer = json_object();
+	const struct revision *revision = attached_services(request, orders->current.revision, answer);
+
+	if (revision)
+		json_object_update_new(answer, plan_revision(request, revision));
+	revision_release(revision);
+	orders_release(orders);
+	return answer;
+}
+
 json_t *request_plan(const struct request *request)
 {
-	const char *path = request->attached;
-	const size_t name_size = strlen(path) + 1;
+	if (request->control->fleet)
+		return plan_for_fleet(request);
+
+	const struct attached_file file = attached_file(request);
 	struct mistakes mistakes = {0};
-
-	if (name_size > request->attached_size)
-		return refusal("plan needs a file");
-
-	const struct revision *revision =
-		revision_create(config_parse(path, path + name_size, request->attached_size - name_size, &mistakes));
-	json_t *answer = revision ? plan_revision(request, revision)
-				  : json_pack("{ss so}", "error", "there is no plan, as the file has mistakes",
-					      "errors", answer_mistakes(path, &mistakes));
+	const struct revision *revision = revision_create(config_parse(file.path, file.text, file.length, &mistakes));
+	json_t *answer = revision ? plan_revision(request, revision) : refusal_of_mistakes(file.path, &mistakes);
 
 	revision_release(revision);
 	mistakes_free(&mistakes);

@@ -1,0 +1,18 @@
+/* The configuration file that comes with apply, plan and fleet apply. */
+#pragma once
+
+#include "control/daemon/requests/requests.h"
+
+struct attached_file {
+	const char *path; /* absolute */
+	const char *text;
+	size_t length;
+};
+
+struct attached_file attached_file(const struct request *request);
+
+/* The hash key and node of `local`, with the services of a file that needs neither. Returns NULL once it has added a
+ * refusal to the answer. */
+const struct revision *attached_services(const struct request *request, const struct revision *local, json_t *answer);
+
+json_t *refusal_of_mistakes(const char *path, const struct mistakes *mistakes);
