@@ -19,6 +19,7 @@ struct proposal {
 	struct etcd *etcd;
 	struct journal journal;
 	struct change change; /* which is never made here */
+	bool needs_revision;  /* though it would be the same as the last */
 	json_t *answer;
 	struct failure failure;
 };
@@ -58,6 +59,21 @@ static bool edit_by_rollback(struct proposal *proposal)
 	return true;
 }
 
+/* Whether the word differs from one that was given here with --local. Only a new revision ends that one. */
+static bool contradicts_local_word(const struct request *request)
+{
+	const struct orders *local = control_orders(request->control);
+	const struct change trial = {request->control, local, orders_copy(local)};
+	json_t *services = json_array();
+	struct failure failure;
+	const bool differs = give_word(request, trial.after, services, &failure) && change_affects_traffic(&trial);
+
+	json_decref(services);
+	orders_release(trial.after);
+	orders_release(local);
+	return differs;
+}
+
 static bool edit_by_word(struct proposal *proposal)
 {
 	json_t *services = json_array();
@@ -66,6 +82,7 @@ static bool edit_by_word(struct proposal *proposal)
 	if (!proposal->journal.count)
 		return failed(&proposal->failure,
 			      "the fleet has no revision yet; run 'halbach fleet apply' first, or add --local");
+	proposal->needs_revision = contradicts_local_word(proposal->request);
 	return give_word(proposal->request, proposal->change.after, services, &proposal->failure);
 }
 
@@ -92,7 +109,7 @@ static enum writing conclude(struct proposal *proposal, const struct view *view)
 {
 	const struct change *change = &proposal->change;
 	const struct request *request = proposal->request;
-	const bool changed = change_affects_traffic(change) || !proposal->journal.count;
+	const bool changed = change_affects_traffic(change) || !proposal->journal.count || proposal->needs_revision;
 	const bool dry = flag_argument(request, "dry_run");
 	int64_t revision = newest_revision(&proposal->journal);
 

@@ -163,6 +163,8 @@ def test_status_names_the_service_on_which_balancers_disagree(fleet):
     assert "They disagree on other: balancer-1, balancer-3 (" in fleet.first.run("fleet", "status", status=1)
     fleet.apply(3, other={"listen": "tcp://203.0.113.11", "backends": fleet.web["backends"]})
     assert fleet.second.json("backends")["other"]["backend-1"]["state"] == "up"
+    fleet.second.run("backend", "drain", "web", "backend-1", "--local")
+    assert fleet.second.json("backend", "reset", "web", "backend-1")["changed"] and fleet.seen("state") == ["up"] * 3
 
 
 def test_a_balancer_that_cannot_take_a_revision_keeps_its_own_and_says_why(fleet):
