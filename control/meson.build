@@ -5,7 +5,7 @@ event = dependency('libevent_core', version: '>=2.1')
 maths = meson.get_compiler('c').find_library('m')
 
 common = declare_dependency(
-  link_with: static_library('common', 'memory.c', include_directories: top),
+  link_with: static_library('common', 'log.c', 'memory.c', include_directories: top),
   include_directories: top,
   dependencies: xxhash)
 
@@ -37,7 +37,7 @@ network = declare_dependency(
 
 stored = declare_dependency(
   link_with: static_library('stored',
-    'state/differences.c', 'state/guards.c', 'state/lineage.c', 'log.c', 'state/orders.c',
+    'state/differences.c', 'state/guards.c', 'state/lineage.c', 'state/orders.c',
     'state/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/service_manager.c',
     'state/revision.c', 'state/startup.c', 'state/state_format.c', 'state/store.c',

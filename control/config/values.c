@@ -42,7 +42,7 @@ void blame_notation(struct reader *reader, const struct key *key, const struct v
 	blame(reader, value, "%s: %s", key->name, failure->text);
 }
 
-bool expect_number(struct reader *reader, const struct key *key, const struct value *value, uint64_t *number)
+static bool expect_number(struct reader *reader, const struct key *key, const struct value *value, uint64_t *number)
 {
 	const char *text = expect_text(reader, key, value);
 	struct failure failure;

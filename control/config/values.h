@@ -19,7 +19,6 @@ key_reader read_section; /* a struct, filled by section */
 
 /* Parts for readers of other kinds. Each reports what it refuses, under the name of the key. */
 const char *expect_text(struct reader *reader, const struct key *key, const struct value *value);
-bool expect_number(struct reader *reader, const struct key *key, const struct value *value, uint64_t *number);
 bool expect_duration(struct reader *reader, const struct key *key, const struct value *value, uint64_t *nanoseconds);
 bool expect_word(struct reader *reader, const struct key *key, const struct value *value, unsigned *index);
 bool expect_unicast(struct reader *reader, const struct key *key, const struct value *value, struct address *address);

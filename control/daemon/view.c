@@ -1,5 +1,6 @@
 #include "control/daemon/view.h"
 
+#include "control/config/text.h"
 #include "control/daemon/view_health.h"
 #include "control/history/history.h"
 #include "control/log.h"
@@ -53,7 +54,7 @@ static void observe_backends(struct view *view, const struct next_hops *next_hop
 
 			view->circumstances[place].health = health_of(reach);
 			view->circumstances[place].way = known ? place_way(&set, &way) : NO_WAY;
-			view->reasons[place] = known ? NULL : copy_text(reach->reason);
+			view->reasons[place] = known ? NULL : printable_copy(reach->reason);
 			view->pending |= reach->state == REACH_PENDING;
 		}
 	}

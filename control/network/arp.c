@@ -1,6 +1,7 @@
 #include "control/network/arp.h"
 
 #include "control/config/array.h"
+#include "control/log.h"
 #include "control/network/arp_station.h"
 #include "control/network/kernel_news.h"
 #include "control/network/own_addresses.h"
@@ -184,7 +185,7 @@ static void settle(evutil_socket_t unused, short what, void *context)
 
 	(void)unused, (void)what;
 	if (!catch_up(arp, &failure)) {
-		fprintf(stderr, "%s; trying again\n", failure.text);
+		log_line("%s; trying again", failure.text);
 		event_add(arp->settling, &(struct timeval){.tv_sec = 1});
 	}
 }

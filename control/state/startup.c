@@ -78,6 +78,8 @@ static void take_file(struct startup *startup, const char *path, const struct re
 	const struct revision *mixed =
 		keeps_services ? revision_with_services(file, revision_services(loser), &failure) : NULL;
 
+	if (aloud && keeps_services && !mixed)
+		log_line("the fleet's services are dropped: %s", failure.text);
 	if (aloud && displaces)
 		log_line("%s has been edited, so it runs in place of the configuration that was applied; 'halbach "
 			 "rollback' brings that back",
