@@ -1,4 +1,4 @@
-/* Prints what docs/tables.md reports: the paced fill's build times and needless moves, beside the paper's fill. */
+/* Prints what docs/schedulers.md reports: the paced fill's build times and needless moves, beside the paper's fill. */
 #include "control/tables/maglev.h"
 #include "control/tables/measures.h"
 #include "dataplane/contract/isa.h"
