@@ -5,7 +5,9 @@
 #include "control/daemon/protocol.h"
 #include "control/memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 const struct command_option socket_option = {"socket", 0, "PATH",
 					     "the daemon's; by default $HALBACH_SOCKET, or " DEFAULT_SOCKET};
