@@ -119,7 +119,7 @@ def test_https_verifies_certificates_unless_told_not_to(probed):
     assert "example.org" in probed.field("reason")[0]
     assert passes(verify=False)
 
-    assert not passes(host="example.com", ca_file=str(trusted := probed.folder / "trusted.pem"))
+    assert not passes(host="example.com", ca_file=str(trusted := probed.folder / "trusted.pem"), interval="100ms")
     assert "cannot read the certificates" in probed.field("reason")[0]
     run("openssl", "req", "-x509", "-key", key, "-subj", "/CN=stranger", "-out", trusted)
     wait_for(lambda: "self-signed" in probed.field("reason")[0], "the stranger's certificate to be loaded")
