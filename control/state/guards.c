@@ -84,7 +84,7 @@ static bool guard_service(const struct stakes *stakes, const struct lineage *lin
 			  struct failure *failure)
 {
 	const struct service *before = &stakes->before->revision->config->services[place];
-	const uint32_t heir = lineage->service_heirs[place];
+	const uint32_t heir = lineage->distant_heirs[place] ? NO_ORIGIN : lineage->service_heirs[place];
 	const struct service *after = heir == NO_ORIGIN ? NULL : &stakes->after->revision->config->services[heir];
 	const bool emptied =
 		keeps_flows(before, stakes->before->words) && !(after && keeps_flows(after, stakes->after->words));

@@ -41,6 +41,8 @@ static void pair_renamed_services(struct lineage *lineage, const struct config *
 	for (uint32_t i = 0; departed.root && i < after->service_count; i++)
 		for (uint32_t j = 0; lineage->services[i] == NO_ORIGIN && j < after->services[i].listen_count; j++)
 			pair(lineage, *record_of(&departed, listen_text(&after->services[i].listens[j]).text) - 1, i);
+	for (uint32_t i = 0; i < before->service_count; i++)
+		lineage->distant_heirs[i] = lineage->service_heirs[i] == NO_ORIGIN;
 	for (uint32_t i = 0; departed.root && i < after->service_count; i++)
 		for (uint32_t j = 0; lineage->services[i] == NO_ORIGIN && j < after->services[i].backend_count; j++)
 			pair(lineage,
@@ -95,7 +97,8 @@ static void pair_backends(const struct service *before, const struct service *af
 struct lineage lineage_trace(const struct config *before, const struct config *after)
 {
 	struct lineage lineage = {no_origins(after->service_count), no_origins(after->backend_count),
-				  no_origins(before ? before->service_count : 0)};
+				  no_origins(before ? before->service_count : 0),
+				  allocate(before ? before->service_count : 0, sizeof(bool))};
 
 	if (!before)
 		return lineage;
@@ -118,4 +121,5 @@ void lineage_free(struct lineage *lineage)
 	free(lineage->services);
 	free(lineage->backends);
 	free(lineage->service_heirs);
+	free(lineage->distant_heirs);
 }

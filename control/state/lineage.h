@@ -13,6 +13,7 @@ struct lineage {
 	uint32_t *services;
 	uint32_t *backends;
 	uint32_t *service_heirs; /* the other way round */
+	bool *distant_heirs;	 /* whether that has neither its name nor a listen of its */
 };
 
 /* before may be NULL. */

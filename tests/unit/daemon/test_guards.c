@@ -39,6 +39,11 @@ TEST(replacing_every_backend_or_renaming_a_service_does_not_empty_it)
 	expect(WEB(A), "www: {listen: tcp://203.0.113.10:80, backends: [" A "]}", 3, NULL, NULL);
 }
 
+TEST(another_service_on_the_same_backends_does_not_excuse_a_removal)
+{
+	expect(WEB(A), "dns: {listen: udp://203.0.113.53:53, backends: [" A "]}", 3, NULL, "remove the service 'web'");
+}
+
 TEST(the_last_usable_backend_may_not_be_taken)
 {
 	const struct circumstances b_is_down[] = {{.health = HEALTH_UP}, {.health = HEALTH_DOWN}};
@@ -71,6 +76,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_service_may_be_emptied_only_while_it_has_no_flows),
 		cmocka_unit_test(replacing_every_backend_or_renaming_a_service_does_not_empty_it),
+		cmocka_unit_test(another_service_on_the_same_backends_does_not_excuse_a_removal),
 		cmocka_unit_test(the_last_usable_backend_may_not_be_taken),
 		cmocka_unit_test(only_a_listen_on_exactly_an_own_address_is_refused),
 	};
