@@ -42,7 +42,9 @@ static struct config *parse(const char *path, const char *text, size_t length, b
 	struct document document;
 
 	if (document_parse(&document, text, length, &report))
-		read_root((struct reader){path, &report, config, .hash_key_is_optional = keyless}, &document.root);
+		read_root((struct reader){path, &report, config, .hash_key_is_optional = keyless,
+					  .services_only = keyless},
+			  &document.root);
 	document_free(&document);
 	if (report.found.count) {
 		config_free(config);
@@ -62,7 +64,7 @@ struct config *config_parse_keyless(const char *path, const char *text, size_t l
 	return parse(path, text, length, true, mistakes);
 }
 
-struct config *config_load(const char *path, struct mistakes *mistakes)
+struct config *config_load_by(config_parser *parser, const char *path, struct mistakes *mistakes)
 {
 	size_t length;
 	char *text = file_read(path, MAX_FILE_BYTES, &length);
@@ -70,10 +72,15 @@ struct config *config_load(const char *path, struct mistakes *mistakes)
 	if (!text)
 		return refuse_file(errno, mistakes);
 
-	struct config *config = config_parse(path, text, length, mistakes);
+	struct config *config = parser(path, text, length, mistakes);
 
 	free(text);
 	return config;
+}
+
+struct config *config_load(const char *path, struct mistakes *mistakes)
+{
+	return config_load_by(config_parse, path, mistakes);
 }
 
 void config_free(struct config *config)

@@ -172,11 +172,14 @@ struct mistakes {
 };
 
 /* These return NULL if they add any mistake. path is also where a relative hash_key_file is looked for. */
-struct config *config_load(const char *path, struct mistakes *mistakes);
-struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes);
+typedef struct config *config_parser(const char *path, const char *text, size_t length, struct mistakes *mistakes);
+config_parser config_parse;
 
 /* For a fleet's services: it need have no hash key, and its seed is then 0. */
-struct config *config_parse_keyless(const char *path, const char *text, size_t length, struct mistakes *mistakes);
+config_parser config_parse_keyless;
+
+struct config *config_load(const char *path, struct mistakes *mistakes);
+struct config *config_load_by(config_parser *parser, const char *path, struct mistakes *mistakes);
 
 /* Prints the mistakes to standard error, as FILE:LINE:COLUMN: CAUSE. */
 void print_mistakes(const char *path, const struct mistakes *mistakes);

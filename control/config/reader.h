@@ -16,6 +16,7 @@ struct reader {
 	char *hash_key; /* once it has been read */
 	size_t hash_key_length;
 	bool hash_key_is_optional;
+	bool services_only;	     /* a fleet's file, whose node is not the one that they run on */
 	bool hash_key_astray;	     /* a line that was meant to give it has been reported */
 	const struct entry *service; /* the one being read */
 	bool service_is_repeated;

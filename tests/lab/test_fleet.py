@@ -181,6 +181,13 @@ def test_a_balancer_that_cannot_take_a_revision_keeps_its_own_and_says_why(fleet
     assert fleet.seen() == [100] * 3
 
 
+def test_services_that_prefer_the_local_zone_are_judged_by_the_node_of_the_balancer_and_not_of_the_file(fleet):
+    zoned = {"listen": "tcp://203.0.113.11", "locality": "on", "backends": [{"address": "192.0.2.11", "zone": "east"}]}
+    for top in {}, {"hash_key": fleet.first.configuration["hash_key"]}:
+        fleet.first.run("check", "--fleet", "-c", path := fleet.file(top=top, zoned=zoned))
+        assert "cannot read the services: locality" in fleet.refusal("fleet", "apply", path)
+
+
 def test_of_operators_at_once_each_is_told_whether_theirs_was_written(fleet):
     def at_once(commands):
         with concurrent.futures.ThreadPoolExecutor(len(commands)) as pool:

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+static const struct command_option fleet_option = {"fleet", 0, NULL,
+						   "it is for 'halbach fleet apply', and needs no hash_key or node"};
+
 static int run(const struct invocation *invocation)
 {
 	const char *path = option_value(invocation, &config_option);
@@ -12,7 +15,8 @@ static int run(const struct invocation *invocation)
 
 	if (!path)
 		return wrong_usage(invocation, "check needs -c FILE");
-	struct config *config = config_load(path, &mistakes);
+	struct config *config = config_load_by(
+		option_value(invocation, &fleet_option) ? config_parse_keyless : config_parse, path, &mistakes);
 	const int status = config ? EXIT_SUCCESS : EXIT_FAILURE;
 
 	print_mistakes(path, &mistakes);
@@ -33,7 +37,8 @@ const struct command check_command = {
 	.name = "check",
 	.summary = "check a configuration",
 	.details = "Every mistake is given with its line, column and cause.\n",
-	.examples = "halbach check -c halbach.yaml\n",
-	.options = {&config_option, &json_option},
+	.examples = "halbach check -c halbach.yaml\n"
+		    "halbach check --fleet -c services.yaml\n",
+	.options = {&config_option, &fleet_option, &json_option},
 	.run = run,
 };

@@ -98,8 +98,8 @@ static void check_locality(struct reader *reader, const struct value *value, con
 		blame(reader, value, "locality: none of the backends has a zone; give each one, as in zone: east");
 	else if (!locality->zone_count && locality->prefer == PREFER_CLIENT)
 		blame(reader, value, "locality: 'prefer: client' needs clients, as in clients: {10.1.0.0/16: east}");
-	/* A file with no key is a fleet's services alone, and each balancer checks them against its own node. */
-	else if (!locality->zone_count && !reader->config->node.zone && reader->hash_key)
+	/* Each balancer of a fleet checks this against its own node. */
+	else if (!locality->zone_count && !reader->config->node.zone && !reader->services_only)
 		blame(reader, value, "locality: this balancer has no zone to prefer; give node.zone, as in zone: east");
 }
 
