@@ -50,9 +50,10 @@ bool device_probe(struct port *port, unsigned worker_count, struct failure *fail
 /* Asks only for what the device offers. */
 static int configure(const struct port *port, uint16_t device, unsigned queue_count)
 {
+	/* DPDK keeps only the pointer, and ixgbe, igb and others read it when the device starts. */
+	static uint8_t key[UINT8_MAX];
 	struct rte_eth_conf settings = {0};
 	struct rte_eth_dev_info info;
-	uint8_t key[UINT8_MAX];
 	const int error = rte_eth_dev_info_get(device, &info);
 
 	if (error)
