@@ -17,8 +17,10 @@ enum {
 	CACHE_SIZE = 512,
 	HEADROOM_SIZE = 128,
 	LEAST_BUFFER_SIZE = HEADROOM_SIZE + 2048,
-	/* What AF_XDP keeps in front of each frame, besides DPDK's headroom; then Ethernet, two tags and a CRC. */
-	FRAME_OVERHEAD = 256 + ETHER_HDR_LEN + 2 * 4 + ETHER_CRC_LEN,
+	FRAME_OVERHEAD = ETHER_HDR_LEN + 2 * 4 + ETHER_CRC_LEN, /* with two tags */
+	XDP_HEADROOM_SIZE = 256,				/* besides DPDK's */
+	/* Intel's NICs use a buffer only up to a multiple of this, and would put the rest of a frame in a second. */
+	NIC_BUFFER_UNIT = 1024,
 	OBJECT_OVERHEAD = 512,
 	DPDK_OWN_BYTES = 16 << 20,
 };
@@ -48,8 +50,13 @@ static inline unsigned buffer_size(const struct node_setup *setup)
 {
 	unsigned size = LEAST_BUFFER_SIZE;
 
-	for (unsigned i = 0; i < setup->port_count; i++)
-		size = MAX(size, roundup(HEADROOM_SIZE + FRAME_OVERHEAD + setup->ports[i].mtu, 64u));
+	for (const struct port_setup *port = setup->ports; port < setup->ports + setup->port_count; port++) {
+		const unsigned frame = FRAME_OVERHEAD + port->mtu;
+		const unsigned room = port->kind == PORT_PCI ? roundup(frame, (unsigned)NIC_BUFFER_UNIT)
+							     : roundup(XDP_HEADROOM_SIZE + frame, 64u);
+
+		size = MAX(size, HEADROOM_SIZE + room);
+	}
 	return size;
 }
 

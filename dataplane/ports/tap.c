@@ -14,10 +14,13 @@ static bool write_to_kernel(struct tap_thread *thread)
 	struct rte_mbuf *mbufs[BATCH];
 	const unsigned count = rte_ring_dequeue_burst(thread->to_kernel, (void **)mbufs, BATCH, NULL);
 
-	/* What a device that is down refuses is in its own counters. */
-	for (unsigned i = 0; i < count; i++)
+	for (unsigned i = 0; i < count; i++) {
+		/* e1000 splits a jumbo frame even if one buffer has room for it. */
+		rte_pktmbuf_linearize(mbufs[i]);
+		/* What a device that is down refuses is in its own counters. */
 		(void)!write(thread->ports[mbufs[i]->port].setup->tap, rte_pktmbuf_mtod(mbufs[i], void *),
 			     mbufs[i]->data_len);
+	}
 	rte_pktmbuf_free_bulk(mbufs, count);
 	return count;
 }
