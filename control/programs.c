@@ -27,7 +27,7 @@ _Noreturn static void become(int program, const char *const *arguments, struct l
 	if (getppid() == parent && dup2(launch.input, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
 		fexecve(program, (char *const *)arguments, environ);
 	warn("cannot start %s", arguments[0]);
-	_exit(EXIT_FAILURE);
+	_exit(EXIT_NOT_STARTED);
 }
 
 /* Each is opened once, and stays the same program whatever is installed in its place. */

@@ -9,6 +9,9 @@
 #define CONTROL_PROGRAM "halbach-control"
 #define DATAPLANE_PROGRAM "halbach-dataplane"
 
+/* The exit status of one that could not start, and has said why. The dynamic linker gives the same. */
+enum { EXIT_NOT_STARTED = 127 };
+
 struct launch {
 	int input;
 	const int *files; /* to inherit; -1 is none */

@@ -7,6 +7,7 @@
 #include "control/daemon/startup.h"
 #include "control/fleet/fleet.h"
 #include "control/memory.h"
+#include "control/programs.h"
 
 #include <getopt.h>
 #include <limits.h>
@@ -149,7 +150,9 @@ int main(int argc, char **argv)
 		log_line("%s", failure.text);
 	orders_release(startup.orders);
 	free(signpost);
-	if (!started || event_base_dispatch(control.loop))
+	if (!started)
+		return EXIT_NOT_STARTED;
+	if (event_base_dispatch(control.loop))
 		return EXIT_FAILURE;
 	if (control.fleet)
 		fleet_leave(control.fleet);

@@ -1,6 +1,7 @@
 """What survives a crash or a restart, and whether the file or the stored configuration then runs."""
 
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -41,6 +42,17 @@ def test_nothing_is_forgotten_and_the_generation_stays(daemon):
     assert daemon.state.stat().st_mode & 0o777 == 0o600
     assert daemon.json("rollback", "--force")["generation"] == before[0] + 1
     assert daemon.states() == {"a": "draining", "b": "up", "c": "up"}
+
+
+def test_forwarding_outlasts_a_first_control_plane_that_runs_out_of_memory(daemon):
+    before = daemon.status()["pids"]
+    used = int(Path(f"/proc/{before['control']}/statm").read_text().split()[5]) * resource.getpagesize()
+    resource.prlimit(before["control"], resource.RLIMIT_DATA, (used + (2 << 20),) * 2)
+    daemon.web["table_size"] = 1048573
+    daemon.run("apply", daemon.write(), status=1)
+    wait_for(lambda: daemon.status()["ready"], "a new control plane")
+    assert "halbach-control has exited with status 1" in daemon.log()
+    assert daemon.status()["pids"]["dataplane"] == before["dataplane"]
 
 
 def test_an_edited_file_wins_at_a_start_but_not_after_a_crash_and_the_loser_is_kept(daemon):

@@ -120,7 +120,7 @@ static bool reap(struct child *child)
 		return true;
 	child->process = 0;
 	child->early_deaths = seconds() - child->started < STEADY ? child->early_deaths + 1 : 0;
-	if (child->starts == 1 && WIFEXITED(status) && WEXITSTATUS(status))
+	if (child->starts == 1 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_STARTED)
 		return false;
 	if (WIFEXITED(status))
 		warnx("%s has exited with status %d; restarting it", child->name, WEXITSTATUS(status));
