@@ -155,8 +155,12 @@ bool engine_commit(struct engine *engine, const void *transaction, size_t size, 
 		return false;
 	purge(engine, next);
 	flow_store_save_numbering(engine->store, next->numbering);
-	if (next->policies.watch_load)
+	if (next->policies.watch_load) {
+		/* Its clock has stood still while nothing was watched, and the first flows would seem that old. */
+		watch_advance(engine->watch,
+			      RTE_MAX(engine->watch->now, engine->now * REVIEWS_PER_SECOND / TICKS_PER_SECOND));
 		watch_review(engine->watch, next);
+	}
 	__atomic_store_n(&engine->snapshot, next, __ATOMIC_RELEASE);
 	engine_wait_for_workers(engine);
 	snapshot_free(last);

@@ -7,7 +7,8 @@ enum {
 	CENSUS_BUCKETS_PER_FLOW = 1 << 13,
 };
 
-static void read_log(struct watch *watch, unsigned worker)
+/* Returns whether it had any more. */
+static bool read_log(struct watch *watch, unsigned worker)
 {
 	const struct openings *openings = &watch->workers[worker]->openings;
 	const uint64_t logged = __atomic_load_n(&openings->logged, __ATOMIC_ACQUIRE);
@@ -17,21 +18,23 @@ static void read_log(struct watch *watch, unsigned worker)
 	for (uint64_t i = logged - unread; i < logged; i++)
 		heat_count(&watch->heat, openings->log[i % OPENING_LOG_SIZE]);
 	watch->logs_read[worker] = logged;
+	return unread;
 }
 
 bool watch_advance(struct watch *watch, uint64_t now)
 {
 	const uint64_t halvings = now / HALF_LIFE - watch->now / HALF_LIFE, before = watch->openings;
+	bool logged = false;
 
 	watch->now = now;
 	watch->openings = 0;
 	for (unsigned i = 0; i < watch->worker_count; i++) {
 		watch->openings += __atomic_load_n(&watch->workers[i]->openings.count, __ATOMIC_RELAXED);
-		read_log(watch, i);
+		logged |= read_log(watch, i);
 	}
 	if (halvings)
 		heat_halve(&watch->heat, halvings);
-	return halvings || watch->openings != before;
+	return halvings || logged || watch->openings != before;
 }
 
 /* Once a second, unless the tables are vast, or flows so few that a long, sparse capture would be all censuses. */
