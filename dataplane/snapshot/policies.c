@@ -9,6 +9,11 @@ static bool take_zones(struct snapshot *snapshot, const struct contents *content
 	memcpy(policy->zones, sent->zones, sizeof(policy->zones));
 	policy->zone_slots = snapshot->policies.zone_slots + sent->zone_tables.first;
 	for (uint32_t i = 0; i < sent->zone_tables.count; i++) {
+		/* Without tables, clients still need their labels, for their earlier owners. */
+		policy->zone_slots[i] = snapshot->services[service].slots;
+		if (sent->table == NO_TABLE)
+			continue;
+
 		const struct table *table = snapshot->tables[contents->zone_tables[sent->zone_tables.first + i]];
 
 		if (table->backends_needed > sent->backend_count ||
@@ -36,7 +41,7 @@ bool policies_prepare(struct snapshot *snapshot, const struct contents *contents
 			(struct policy){steers, sent->load, {sent->first_backend, sent->backend_count}};
 		policies->steer |= steers;
 		policies->watch_load |= watches;
-		if (steers && !take_zones(snapshot, contents, i, failure))
+		if (!take_zones(snapshot, contents, i, failure))
 			return false;
 	}
 	return true;

@@ -218,6 +218,16 @@ def test_clients_of_each_zone_get_the_earlier_owners_of_their_own_tables(halbach
     assert met_after(halbach, phases) == owners(halbach, phases)
 
 
+def test_a_guess_keeps_its_zone_s_hops_while_every_backend_drains(halbach):
+    clients = {"198.51.100.0/26": "east", "198.51.100.64/26": "west"}
+    before, after, drained = (zoned(pool(count), clients=clients) for count in (4, 6, 6))
+    for backend in drained["services"]["web"]["backends"]:
+        backend["state"] = "draining"
+    capture = [at(0, Flow("udp").frame()), *spread(frames(FLOWS, ACK), 2), *spread(frames(FLOWS, ACK), 6)]
+    seen = itineraries(halbach.replay(before, capture, {1: after, 5: drained}))[1 + len(FLOWS):]
+    assert seen == owners(halbach, [before, after])
+
+
 def test_a_flow_from_a_balancer_of_another_zone_is_found(halbach):
     west, east = (zoned(pool(6), {"zone": zone}, prefer="local") for zone in ("west", "east"))
     assert met_after(halbach, [east]) == owners(halbach, [west, east])
