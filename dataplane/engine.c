@@ -29,6 +29,7 @@ static bool add_workers(struct engine *engine, const struct store_request *reque
 		worker->peer_count = request->worker_count;
 		worker->flows = engine->tables[worker->index] = flow_store_table(engine->store, worker->index);
 		worker->elders = flow_store_elders(engine->store);
+		worker->strays = &engine->strays;
 		worker->load_flags = &engine->watch->flags;
 		engine->workers[engine->worker_count++] = worker;
 		rte_rcu_qsbr_thread_register(engine->readers, worker->index);

@@ -26,6 +26,7 @@ struct engine {
 	uint64_t next_sweep;
 	uint64_t tracked_flows[MAX_WORKERS]; /* as the last sweep found */
 	struct watch *watch;
+	struct strays strays;
 };
 
 struct engine *engine_create(const struct store_request *request, struct failure *failure);

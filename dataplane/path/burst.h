@@ -6,6 +6,7 @@
 #include "dataplane/path/fragments.h"
 #include "dataplane/path/load.h"
 #include "dataplane/path/replies.h"
+#include "dataplane/path/strays.h"
 #include "dataplane/path/vacancy.h"
 
 enum { BURST_SIZE = 128 };
@@ -65,6 +66,7 @@ struct worker {
 	const struct flow_table *peers; /* every worker's, by index */
 	unsigned peer_count;
 	const struct elders *elders;
+	struct strays *strays;
 	struct allowance pings, errors;
 	uint32_t datagrams_cut;
 	struct ranking ranking;

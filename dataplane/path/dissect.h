@@ -53,13 +53,24 @@ static inline uint64_t flow_identity(const struct dissection *dissection)
 	return flow_hash(0, &dissection->flow);
 }
 
-/* Where software spreads the packet. All of a datagram's fragments meet one worker, which may not be their flow's. */
+/* All fragments between two addresses, given as in a packet, meet one worker, which may not be their flow's. */
+static inline unsigned worker_of_fragments(enum family family, const void *addresses, unsigned worker_count)
+{
+	const uint32_t no_ports = 0;
+
+	return slot_of_hash(family == IPV4 ? flow_hash_fields(0, IPV4, addresses, &no_ports, 0)
+					   : flow_hash_fields(0, IPV6, addresses, &no_ports, 0),
+			    worker_count);
+}
+
+/* Where software spreads the packet. */
 static inline unsigned worker_of_packet(const struct dissection *dissection, unsigned worker_count)
 {
 	const struct flow *flow = &dissection->flow;
 
 	if (worker_count == 1)
 		return 0;
-	const struct flow addresses = {flow->source, flow->destination};
-	return slot_of_hash(flow_hash(0, is_fragment(dissection->kind) ? &addresses : flow), worker_count);
+	if (is_fragment(dissection->kind))
+		return worker_of_fragments(flow->source.family, flow_addresses(flow).bytes, worker_count);
+	return slot_of_hash(flow_identity(dissection), worker_count);
 }

@@ -43,6 +43,15 @@ static void follow_quote(struct worker *worker, const struct snapshot *snapshot,
 	       (struct fate){number, number == NO_NUMBER ? VERDICT_NO_BACKEND : VERDICT_FORWARDED});
 }
 
+/* Takes over the backend that another worker has for the packet's flow. */
+static void follow_peer(struct worker *worker, const struct inquiry *inquiry, struct packet *packet, uint16_t number)
+{
+	if (number != packet->number)
+		entries_impose(worker, inquiry, number);
+	packet->notes.choice = CHOICE_TRACKED;
+	settle(worker, inquiry->snapshot, packet, (struct fate){number, VERDICT_FORWARDED});
+}
+
 /* Its flow's whole packets may be going to another worker, whose entry is then the one that counts. */
 static void follow_whole_packets(struct worker *worker, const struct snapshot *snapshot, struct packet *packet)
 {
@@ -51,12 +60,33 @@ static void follow_whole_packets(struct worker *worker, const struct snapshot *s
 	if (!packet->match.timeout || !is_for_a_backend(packet) || packet->notes.choice >= CHOICE_SERVER_ID)
 		return;
 	const uint16_t number = entries_find_elsewhere(worker, &inquiry);
-	if (number == NO_NUMBER)
-		return;
-	if (number != packet->number)
-		entries_impose(worker, &inquiry, number);
-	packet->notes.choice = CHOICE_TRACKED;
-	settle(worker, snapshot, packet, (struct fate){number, VERDICT_FORWARDED});
+	if (number != NO_NUMBER)
+		follow_peer(worker, &inquiry, packet, number);
+	else if (packet->protocol == IPPROTO_UDP)
+		strays_mark(worker->strays, packet, inquiry.now);
+}
+
+void follow_strays(struct worker *worker, const struct snapshot *snapshot)
+{
+	const struct burst *burst = &worker->burst;
+
+	for (unsigned i = 0; i < burst->undecided_count; i++) {
+		struct packet *packet = burst->undecided[i].packet;
+
+		if (packet->protocol != IPPROTO_UDP || !packet->match.timeout ||
+		    !strays_may_have(worker->strays, packet, burst->now))
+			continue;
+
+		const enum family family = packet->notes.family;
+		const unsigned peer = worker_of_fragments(family, ip_addresses(packet->ip, family), worker->peer_count);
+		const struct inquiry inquiry = inquire_about(packet, snapshot, burst->now);
+		struct entry entry;
+		const uint16_t number =
+			peer == worker->index ? NO_NUMBER : entries_find(worker->peers[peer], &inquiry, &entry);
+
+		if (number != NO_NUMBER)
+			follow_peer(worker, &inquiry, packet, number);
+	}
 }
 
 static struct fate follow_first(struct worker *worker, const struct snapshot *snapshot, const struct follower *follower)

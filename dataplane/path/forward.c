@@ -15,6 +15,8 @@ void forward_burst(struct worker *worker, const struct snapshot *snapshot)
 		steer_new_flows(worker, snapshot, choose_backends);
 	else
 		choose_backends(worker, snapshot);
+	if (strays_exist(worker->strays))
+		follow_strays(worker, snapshot);
 	if (snapshot->routes_quic)
 		route_quic(worker, snapshot);
 	if (worker->burst.follower_count || fragments_are_waiting(&worker->fragments))

@@ -11,6 +11,9 @@ typedef void stage(struct worker *worker, const struct snapshot *snapshot);
 /* Runs the choosing stage, with new flows steered by locality, hot_split and max_load. */
 void steer_new_flows(struct worker *worker, const struct snapshot *snapshot, stage *choose);
 
+/* Sends whole UDP packets where their flow's fragments have gone, if those came first and met another worker. */
+void follow_strays(struct worker *worker, const struct snapshot *snapshot);
+
 /* Overrules the flow table for QUIC packets whose connection ID says better. */
 void route_quic(struct worker *worker, const struct snapshot *snapshot);
 

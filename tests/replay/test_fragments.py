@@ -59,6 +59,15 @@ def test_fragments_follow_a_tracked_flow_through_a_change(halbach, family, cores
 
 
 @every_family
+def test_whole_packets_follow_a_flow_that_has_sent_only_fragments_through_a_change(halbach, family):
+    sent = flows(200, "udp", family)
+    packets = spread(piece for each in datagrams(sent[:100]) for piece in each)
+    packets += spread((flow.frame() for flow in sent for _ in range(2)), start=100)
+    replay = halbach.replay(web([A]), packets, {50: draining_a()}, ["--cores", 4])
+    assert replay.backends() == [A] * (300 + 200) + [B] * 200
+
+
+@every_family
 @one_worker_and_several
 def test_the_second_fragments_of_20000_datagrams_follow_their_first(halbach, family, cores):
     sent = flows(20_000, "udp", family)
