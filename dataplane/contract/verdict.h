@@ -50,7 +50,7 @@
 #define AS_MEANING(id, name, meaning) meaning,
 
 enum verdict { VERDICTS(AS_VERDICT) VERDICT_COUNT };
-enum choice { CHOICES(AS_CHOICE) CHOICE_COUNT };
+enum choice { CHOICES(AS_CHOICE) };
 
 static inline bool verdict_is_drop(enum verdict verdict)
 {

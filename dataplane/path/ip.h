@@ -47,11 +47,6 @@ static inline const uint8_t *ip_destination(const uint8_t *ip, enum family famil
 	return ip_addresses(ip, family) + address_size(family);
 }
 
-static inline bool ipv4_is_fragment(const uint8_t *ip)
-{
-	return get_16(ip + offsetof(struct ip, ip_off)) & (IP_MF | IP_OFFMASK);
-}
-
 static inline uint8_t family_icmp(enum family family)
 {
 	return family == IPV4 ? IPPROTO_ICMP : IPPROTO_ICMPV6;
