@@ -13,7 +13,8 @@
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-static uint64_t random_state __attribute__((unused));
+/* Weak, so that all files of a test draw from one sequence. */
+__attribute__((weak)) uint64_t random_state;
 
 static inline void random_restart(void)
 {

@@ -4,15 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <xxhash.h>
-
-uint64_t random_below(uint64_t limit)
-{
-	static uint64_t draws;
-
-	draws++;
-	return XXH3_64bits(&draws, sizeof(draws)) % limit;
-}
+#include <sys/param.h>
 
 /* From 1 to most; each power of two is as likely as the next. */
 static uint32_t random_magnitude(uint32_t most)
@@ -20,20 +12,12 @@ static uint32_t random_magnitude(uint32_t most)
 	return 1 + random_below(most >> random_below(32 - __builtin_clz(most)));
 }
 
-static uint32_t prime_from(uint32_t number)
-{
-	for (uint32_t divisor = 2; divisor * divisor <= number; divisor++)
-		if (number % divisor == 0)
-			return prime_from(number + 1);
-	return number < 2 ? 2 : number;
-}
-
 struct sample equal_sample(const struct scheduler *scheduler, uint32_t size, uint32_t member_count)
 {
 	struct member *members = allocate(member_count, sizeof(*members));
 	struct sample sample = {
 		.recipe = {.scheduler = scheduler,
-			   .seed = random_below(UINT64_MAX),
+			   .seed = random_bits(),
 			   .size = size,
 			   .members = members,
 			   .member_count = member_count},
@@ -70,7 +54,8 @@ static uint32_t random_weight(enum weighting weighting, uint32_t member_count)
 
 struct sample random_sample(const struct scheduler *scheduler, uint32_t largest_size, uint32_t most_members)
 {
-	const uint32_t size = prime_from(random_magnitude(largest_size)), count = random_magnitude(most_members);
+	const uint32_t least = random_magnitude(largest_size);
+	const uint32_t size = seek_prime(MAX(least, 2), 1), count = random_magnitude(most_members);
 	const enum weighting weighting = random_below(WEIGHTINGS);
 	struct sample sample = equal_sample(scheduler, size, count);
 

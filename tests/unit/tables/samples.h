@@ -1,17 +1,11 @@
-/* Recipes to test with, and their tables. What is random is the same on every run. */
+/* Recipes to test with, and their tables. */
 #pragma once
 
 #include "control/tables/maglev.h"
 #include "control/tables/measures.h"
+#include "tests/unit/testing.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
-
-enum { DEFAULT_SIZE = 65521, NAME_ROOM = 16 };
+enum { NAME_ROOM = 16 };
 
 struct sample {
 	struct recipe recipe;
@@ -20,8 +14,6 @@ struct sample {
 	uint16_t *slots;
 	uint32_t *counts;
 };
-
-uint64_t random_below(uint64_t limit);
 
 /* Members of weight 100, named backend-00000 and up, and a random seed. */
 struct sample equal_sample(const struct scheduler *scheduler, uint32_t size, uint32_t member_count);

@@ -23,13 +23,12 @@ static struct sample sample_of_the_paper(void)
 	return sample;
 }
 
-static void the_example_of_the_paper_comes_out(void **state)
+TEST(the_example_of_the_paper_comes_out)
 {
 	enum { B1, B2, B3 };
 	static const uint16_t with_all[] = {B2, B1, B2, B1, B3, B3, B1}, without_b2[] = {B1, B1, B1, B1, B3, B3, B3};
 	struct sample sample = sample_of_the_paper();
 
-	(void)state;
 	fill_sample(&sample);
 	assert_memory_equal(sample.slots, with_all, sizeof(with_all));
 	sample.members[B2].weight = 0;
@@ -39,13 +38,12 @@ static void the_example_of_the_paper_comes_out(void **state)
 }
 
 /* By hand: the quotas are 2, 1 and 4, and the turns B1 B2 B3, B3, B1 B3, B3. */
-static void turns_come_in_proportion_to_weight(void **state)
+TEST(turns_come_in_proportion_to_weight)
 {
 	enum { B1, B2, B3 };
 	static const uint16_t expected[] = {B2, B1, B3, B1, B3, B3, B3};
 	struct sample sample = sample_of_the_paper();
 
-	(void)state;
 	sample.members[B1].weight = 2;
 	sample.members[B2].weight = 1;
 	sample.members[B3].weight = 4;
@@ -76,11 +74,10 @@ static uint16_t *fill_as_the_paper(const struct recipe *recipe)
 	return slots;
 }
 
-static void equal_weights_give_the_table_of_the_paper(void **state)
+TEST(equal_weights_give_the_table_of_the_paper)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < 200; trial++) {
-		struct sample sample = random_sample(&maglev_classic_scheduler, DEFAULT_SIZE, 1000);
+		struct sample sample = random_sample(&maglev_classic_scheduler, DEFAULT_TABLE_SIZE, 1000);
 		uint16_t *expected = fill_as_the_paper(&sample.recipe);
 
 		for (uint32_t i = 0; i < sample.recipe.member_count; i++)

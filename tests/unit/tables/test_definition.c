@@ -120,14 +120,15 @@ static int make_cases(void **state)
 
 	(void)state;
 	for (unsigned i = 0; i < RANDOM_CASES; i++) {
-		samples[i] = i < SMALL_RACES ? small_race()
-					     : random_sample(&maglev_scheduler, i % 20 ? 4093 : DEFAULT_SIZE, 1000);
+		samples[i] = i < SMALL_RACES
+				     ? small_race()
+				     : random_sample(&maglev_scheduler, i % 20 ? 4093 : DEFAULT_TABLE_SIZE, 1000);
 		samples[i].recipe.slack = i % 3 ? 0 : random_below(i % 2 ? 10001 : 300);
 	}
-	chosen[0] = equal_sample(&maglev_scheduler, DEFAULT_SIZE, 100);
-	chosen[1] = equal_sample(&maglev_scheduler, DEFAULT_SIZE, MAX_SERVICE_BACKENDS);
+	chosen[0] = equal_sample(&maglev_scheduler, DEFAULT_TABLE_SIZE, 100);
+	chosen[1] = equal_sample(&maglev_scheduler, DEFAULT_TABLE_SIZE, MAX_SERVICE_BACKENDS);
 	chosen[2] = equal_sample(&maglev_scheduler, 4093, MAX_SERVICE_BACKENDS);
-	chosen[3] = equal_sample(&maglev_scheduler, DEFAULT_SIZE, MAX_SERVICE_BACKENDS);
+	chosen[3] = equal_sample(&maglev_scheduler, DEFAULT_TABLE_SIZE, MAX_SERVICE_BACKENDS);
 	chosen[3].members[77].weight = 100 * 65535;
 	/* In the largest tables a member takes several steps in a tick, and the inverse is at its least precise. */
 	chosen[4] = equal_sample(&maglev_scheduler, MAX_SLOTS, 4);
@@ -167,21 +168,18 @@ static void check_cases(enum isa isa)
 	}
 }
 
-static void baseline_fills_as_defined(void **state)
+TEST(baseline_fills_as_defined)
 {
-	(void)state;
 	check_cases(ISA_BASELINE);
 }
 
-static void avx2_fills_as_defined(void **state)
+TEST(avx2_fills_as_defined)
 {
-	(void)state;
 	check_cases(ISA_AVX2);
 }
 
-static void avx512_fills_as_defined(void **state)
+TEST(avx512_fills_as_defined)
 {
-	(void)state;
 	check_cases(ISA_AVX512);
 }
 

@@ -6,27 +6,25 @@
 
 static const struct member abc[] = {{"a", 1}, {"b", 2}, {"c", 3}};
 
-static void slots_are_counted_for_every_member(void **state)
+TEST(slots_are_counted_for_every_member)
 {
 	static const uint16_t slots[] = {2, 0, 2, 2, 0};
 	static const uint32_t expected[] = {2, 0, 3};
 	const struct recipe recipe = {.size = 5, .members = abc, .member_count = 3};
 	uint32_t counts[] = {9, 9, 9};
 
-	(void)state;
 	table_count_slots(&recipe, slots, counts);
 	assert_memory_equal(counts, expected, sizeof(expected));
 }
 
-static void a_move_to_or_from_the_changed_member_is_not_needless(void **state)
+TEST(a_move_to_or_from_the_changed_member_is_not_needless)
 {
 	static const uint16_t before[] = {0, 1, 2, 0, 2, 1, 0}, after[] = {0, 0, 1, 2, 0, 1, 2};
 
-	(void)state;
 	assert_int_equal(table_needless_moves(before, after, 7, 1), 3);
 }
 
-static void a_fingerprint_depends_on_the_names_in_the_slots_alone(void **state)
+TEST(a_fingerprint_depends_on_the_names_in_the_slots_alone)
 {
 	static const struct member ac[] = {{"a", 50}, {"c", 7}}, ad[] = {{"a", 50}, {"d", 7}};
 	static const uint16_t of_three[] = {0, 2, 2}, of_two[] = {0, 1, 1};
@@ -34,16 +32,14 @@ static void a_fingerprint_depends_on_the_names_in_the_slots_alone(void **state)
 	const struct recipe two = {.seed = 2, .size = 3, .slack = 100, .members = ac, .member_count = 2};
 	const struct recipe renamed = {.seed = 2, .size = 3, .slack = 100, .members = ad, .member_count = 2};
 
-	(void)state;
 	assert_int_equal(table_fingerprint(&two, of_two), table_fingerprint(&three, of_three));
 	assert_int_not_equal(table_fingerprint(&two, of_two), table_fingerprint(&renamed, of_two));
 }
 
-static void swapping_two_slots_changes_the_fingerprint(void **state)
+TEST(swapping_two_slots_changes_the_fingerprint)
 {
 	struct sample sample = equal_sample(&maglev_scheduler, 4093, 10);
 
-	(void)state;
 	fill_sample(&sample);
 	for (uint32_t slot = 1; slot < sample.recipe.size; slot++) {
 		const uint64_t before = table_fingerprint(&sample.recipe, sample.slots);
@@ -62,7 +58,7 @@ static int compare_members(const void *left, const void *right)
 }
 
 /* The values come from the implementation in tests/replay/test_table_format.py. */
-static void tables_have_their_pinned_fingerprints(void **state)
+TEST(tables_have_their_pinned_fingerprints)
 {
 	static const char key[] = "halbach test vectors";
 	static const struct {
@@ -71,16 +67,15 @@ static void tables_have_their_pinned_fingerprints(void **state)
 		bool rising;
 		uint64_t fingerprint;
 	} vectors[] = {
-		{&maglev_scheduler, DEFAULT_SIZE, 0, false, 0x41ac9f38c62a9c29},
-		{&maglev_scheduler, DEFAULT_SIZE, 0, true, 0x047a08d862fcae6a},
-		{&maglev_scheduler, DEFAULT_SIZE, 150, true, 0x0a73f6102131beed},
+		{&maglev_scheduler, DEFAULT_TABLE_SIZE, 0, false, 0x41ac9f38c62a9c29},
+		{&maglev_scheduler, DEFAULT_TABLE_SIZE, 0, true, 0x047a08d862fcae6a},
+		{&maglev_scheduler, DEFAULT_TABLE_SIZE, 150, true, 0x0a73f6102131beed},
 		{&maglev_scheduler, 101, 0, true, 0xb2b68b319b7e484e},
-		{&maglev_classic_scheduler, DEFAULT_SIZE, 0, false, 0x0314159da82d706f},
-		{&maglev_classic_scheduler, DEFAULT_SIZE, 0, true, 0x4a1498fcf529e188},
+		{&maglev_classic_scheduler, DEFAULT_TABLE_SIZE, 0, false, 0x0314159da82d706f},
+		{&maglev_classic_scheduler, DEFAULT_TABLE_SIZE, 0, true, 0x4a1498fcf529e188},
 	};
 
-	(void)state;
-	for (size_t vector = 0; vector < sizeof(vectors) / sizeof(*vectors); vector++) {
+	for (size_t vector = 0; vector < COUNT(vectors); vector++) {
 		struct sample sample = equal_sample(vectors[vector].scheduler, vectors[vector].size, 100);
 
 		sample.recipe.seed = seed_from_key(key, strlen(key));

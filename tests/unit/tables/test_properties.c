@@ -25,9 +25,8 @@ static void assert_exact_shares(struct sample *sample)
 	}
 }
 
-static void every_share_is_exact_to_one_slot(void **state)
+TEST(every_share_is_exact_to_one_slot)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < 4 * TRIALS; trial++) {
 		struct sample sample = random_sample(maglevs[trial % 2], MAX_SLOTS, MAX_SERVICE_BACKENDS);
 
@@ -36,23 +35,22 @@ static void every_share_is_exact_to_one_slot(void **state)
 	}
 }
 
-static void shares_are_exact_at_the_limits(void **state)
+TEST(shares_are_exact_at_the_limits)
 {
 	static const struct {
 		uint32_t size, count, first_weight, other_weights;
 	} shapes[] = {
 		{2, 1, 1, 0},
 		{2, MAX_SERVICE_BACKENDS, 1, 1},
-		{DEFAULT_SIZE, 2, 1, 65535},
-		{DEFAULT_SIZE, 2, 0, 1},
-		{DEFAULT_SIZE, 3, MAX_MEMBER_WEIGHT, MAX_MEMBER_WEIGHT},
+		{DEFAULT_TABLE_SIZE, 2, 1, 65535},
+		{DEFAULT_TABLE_SIZE, 2, 0, 1},
+		{DEFAULT_TABLE_SIZE, 3, MAX_MEMBER_WEIGHT, MAX_MEMBER_WEIGHT},
 		{MAX_SLOTS, 2, MAX_MEMBER_WEIGHT, 1},
 		{MAX_SLOTS, MAX_SERVICE_BACKENDS, 65535, 1},
 		{MAX_SLOTS, MAX_SERVICE_BACKENDS, 1, MAX_MEMBER_WEIGHT},
 	};
 
-	(void)state;
-	for (size_t shape = 0; shape < sizeof(shapes) / sizeof(*shapes); shape++)
+	for (size_t shape = 0; shape < COUNT(shapes); shape++)
 		for (unsigned kind = 0; kind < 2; kind++) {
 			struct sample sample = equal_sample(maglevs[kind], shapes[shape].size, shapes[shape].count);
 
@@ -63,11 +61,10 @@ static void shares_are_exact_at_the_limits(void **state)
 		}
 }
 
-static void scaling_all_weights_changes_nothing(void **state)
+TEST(scaling_all_weights_changes_nothing)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < 2 * TRIALS; trial++) {
-		struct sample sample = random_sample(maglevs[trial % 2], DEFAULT_SIZE, 1000);
+		struct sample sample = random_sample(maglevs[trial % 2], DEFAULT_TABLE_SIZE, 1000);
 		const uint32_t factor = 2 + random_below(MAX_MEMBER_WEIGHT / 1000 - 1);
 
 		sample.recipe.slack = sample.recipe.scheduler->takes_slack ? random_below(3) * 150 : 0;
@@ -85,11 +82,10 @@ static void scaling_all_weights_changes_nothing(void **state)
 	}
 }
 
-static void a_member_of_weight_zero_is_as_if_not_listed(void **state)
+TEST(a_member_of_weight_zero_is_as_if_not_listed)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < 2 * TRIALS; trial++) {
-		struct sample sample = random_sample(maglevs[trial % 2], DEFAULT_SIZE, 1000);
+		struct sample sample = random_sample(maglevs[trial % 2], DEFAULT_TABLE_SIZE, 1000);
 		const uint32_t count = sample.recipe.member_count, spared = random_below(count);
 
 		for (uint32_t i = 0; i < count; i++)
@@ -110,13 +106,12 @@ static void a_member_of_weight_zero_is_as_if_not_listed(void **state)
 	}
 }
 
-static void slack_bounds_how_far_a_member_goes_over_its_share(void **state)
+TEST(slack_bounds_how_far_a_member_goes_over_its_share)
 {
 	unsigned used_slack = 0;
 
-	(void)state;
 	for (unsigned trial = 0; trial < 2 * TRIALS; trial++) {
-		struct sample sample = random_sample(&maglev_scheduler, DEFAULT_SIZE, 1000);
+		struct sample sample = random_sample(&maglev_scheduler, DEFAULT_TABLE_SIZE, 1000);
 		const uint64_t total = total_weight(&sample.recipe);
 
 		sample.recipe.slack = 1 + random_below(trial % 2 ? 10000 : 500);
@@ -140,7 +135,7 @@ static double needless_moves(const struct scheduler *scheduler, uint32_t weight,
 	uint32_t moves = 0;
 
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
-		struct sample sample = equal_sample(scheduler, DEFAULT_SIZE, 100);
+		struct sample sample = equal_sample(scheduler, DEFAULT_TABLE_SIZE, 100);
 		const uint16_t changed = random_below(100);
 
 		sample.recipe.slack = slack;
@@ -149,36 +144,32 @@ static double needless_moves(const struct scheduler *scheduler, uint32_t weight,
 
 		sample.members[changed].weight = weight;
 		fill_sample(&sample);
-		moves += table_needless_moves(before, sample.slots, DEFAULT_SIZE, changed);
+		moves += table_needless_moves(before, sample.slots, DEFAULT_TABLE_SIZE, changed);
 		free(before);
 		free_sample(&sample);
 	}
-	return 100.0 * moves / TRIALS / DEFAULT_SIZE;
+	return 100.0 * moves / TRIALS / DEFAULT_TABLE_SIZE;
 }
 
-static void removing_one_of_100_moves_little_else(void **state)
+TEST(removing_one_of_100_moves_little_else)
 {
-	(void)state;
 	assert_true(needless_moves(&maglev_scheduler, 0, 0) <= 0.33);
 }
 
-static void halving_a_weight_moves_little_else(void **state)
+TEST(halving_a_weight_moves_little_else)
 {
-	(void)state;
 	assert_true(needless_moves(&maglev_scheduler, 50, 0) <= 0.27);
 }
 
 /* A pace that followed the heaviest member would reorder everybody's steps here. */
-static void a_new_heaviest_member_moves_less_than_in_the_fill_of_the_paper(void **state)
+TEST(a_new_heaviest_member_moves_less_than_in_the_fill_of_the_paper)
 {
-	(void)state;
 	assert_true(needless_moves(&maglev_scheduler, 170, 0) <
 		    0.6 * needless_moves(&maglev_classic_scheduler, 170, 0));
 }
 
-static void slack_spares_moves(void **state)
+TEST(slack_spares_moves)
 {
-	(void)state;
 	assert_true(needless_moves(&maglev_scheduler, 0, 100) < 0.7 * needless_moves(&maglev_scheduler, 0, 0));
 }
 

@@ -41,11 +41,10 @@ static void assert_weighted_shares(struct sample *sample)
 	}
 }
 
-static void a_change_of_one_weight_moves_slots_only_to_or_from_that_member(void **state)
+TEST(a_change_of_one_weight_moves_slots_only_to_or_from_that_member)
 {
 	const struct scheduler *const minimal[] = {&ring_scheduler, &rendezvous_scheduler, &slots_scheduler};
 
-	(void)state;
 	for (unsigned trial = 0; trial < 3 * TRIALS; trial++) {
 		struct sample sample = listed_sample(minimal[trial % 3], SIZE, 2 + random_below(60), true);
 		const uint16_t changed = random_below(sample.recipe.member_count);
@@ -62,20 +61,18 @@ static void a_change_of_one_weight_moves_slots_only_to_or_from_that_member(void 
 	}
 }
 
-static void rendezvous_shares_follow_the_weights(void **state)
+TEST(rendezvous_shares_follow_the_weights)
 {
-	(void)state;
 	for (uint32_t count = 2; count <= 512; count *= 2) {
-		struct sample sample = listed_sample(&rendezvous_scheduler, DEFAULT_SIZE, count, count < 100);
+		struct sample sample = listed_sample(&rendezvous_scheduler, DEFAULT_TABLE_SIZE, count, count < 100);
 
 		assert_weighted_shares(&sample);
 		free_sample(&sample);
 	}
 }
 
-static void the_spread_of_a_ring_is_one_over_the_root_of_its_points(void **state)
+TEST(the_spread_of_a_ring_is_one_over_the_root_of_its_points)
 {
-	(void)state;
 	for (uint32_t points = 1; points <= 125; points *= 5) {
 		struct sample sample = listed_sample(&ring_scheduler, 1048573, 1000, false);
 		double variance = 0;
@@ -89,11 +86,10 @@ static void the_spread_of_a_ring_is_one_over_the_root_of_its_points(void **state
 	}
 }
 
-static void a_ring_past_its_limit_keeps_its_proportions(void **state)
+TEST(a_ring_past_its_limit_keeps_its_proportions)
 {
-	struct sample sample = listed_sample(&ring_scheduler, DEFAULT_SIZE, 3, false);
+	struct sample sample = listed_sample(&ring_scheduler, DEFAULT_TABLE_SIZE, 3, false);
 
-	(void)state;
 	sample.recipe.points = MAX_RING_POINTS;
 	for (uint32_t i = 0; i < 3; i++)
 		sample.members[i].weight = MAX_MEMBER_WEIGHT >> i;
@@ -101,9 +97,8 @@ static void a_ring_past_its_limit_keeps_its_proportions(void **state)
 	free_sample(&sample);
 }
 
-static void jump_gives_a_new_last_member_its_share_and_moves_nothing_else(void **state)
+TEST(jump_gives_a_new_last_member_its_share_and_moves_nothing_else)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
 		const uint32_t count = 2 + random_below(40);
 		struct sample sample = listed_sample(&jump_scheduler, SIZE, count, false);
@@ -121,11 +116,10 @@ static void jump_gives_a_new_last_member_its_share_and_moves_nothing_else(void *
 	}
 }
 
-static void jump_spreads_the_slots_of_members_that_go_out_one_by_one(void **state)
+TEST(jump_spreads_the_slots_of_members_that_go_out_one_by_one)
 {
 	struct sample sample = listed_sample(&jump_scheduler, SIZE, 30, false);
 
-	(void)state;
 	for (uint16_t out = 0; out < 29; out++) {
 		uint16_t *before = table_of(&sample);
 
@@ -137,11 +131,10 @@ static void jump_spreads_the_slots_of_members_that_go_out_one_by_one(void **stat
 	free_sample(&sample);
 }
 
-static void a_struggling_owner_has_the_share_of_its_weight(void **state)
+TEST(a_struggling_owner_has_the_share_of_its_weight)
 {
 	struct slot_range ranges[] = {{0, 4095}, {4096, 8191}, {8192, 12287}, {12288, 16383}};
 
-	(void)state;
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
 		struct sample sample = listed_sample(trial % 2 ? &jump_scheduler : &slots_scheduler, 16384, 4, false);
 
@@ -154,9 +147,8 @@ static void a_struggling_owner_has_the_share_of_its_weight(void **state)
 	}
 }
 
-static void a_change_inside_a_group_stays_there(void **state)
+TEST(a_change_inside_a_group_stays_there)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
 		struct sample sample = listed_sample(&two_level_scheduler, SIZE, 2 * GROUPS + random_below(30), true);
 		const uint32_t changed = random_below(sample.recipe.member_count);
@@ -176,26 +168,24 @@ static void a_change_inside_a_group_stays_there(void **state)
 	}
 }
 
-static void the_loss_of_a_group_moves_only_its_slots(void **state)
+TEST(the_loss_of_a_group_moves_only_its_slots)
 {
-	(void)state;
 	for (uint32_t lost = 0; lost < GROUPS; lost++) {
-		struct sample sample = listed_sample(&two_level_scheduler, DEFAULT_SIZE, 4 * GROUPS, false);
+		struct sample sample = listed_sample(&two_level_scheduler, DEFAULT_TABLE_SIZE, 4 * GROUPS, false);
 		uint16_t *before = table_of(&sample);
 
 		for (uint32_t i = lost; i < 4 * GROUPS; i += GROUPS)
 			sample.members[i].weight = 0;
 		assert_weighted_shares(&sample);
-		for (uint32_t slot = 0; slot < DEFAULT_SIZE; slot++)
+		for (uint32_t slot = 0; slot < DEFAULT_TABLE_SIZE; slot++)
 			assert_true((sample.slots[slot] != before[slot]) == (before[slot] % GROUPS == lost));
 		free(before);
 		free_sample(&sample);
 	}
 }
 
-static void modulo_is_the_remainder(void **state)
+TEST(modulo_is_the_remainder)
 {
-	(void)state;
 	for (unsigned trial = 0; trial < TRIALS; trial++) {
 		struct sample sample = listed_sample(&modulo_scheduler, SIZE, 1 + random_below(SIZE), false);
 
@@ -206,9 +196,8 @@ static void modulo_is_the_remainder(void **state)
 	}
 }
 
-static void no_slot_goes_to_a_member_without_weight_whatever_the_weights(void **state)
+TEST(no_slot_goes_to_a_member_without_weight_whatever_the_weights)
 {
-	(void)state;
 	for (const struct scheduler *const *scheduler = schedulers; *scheduler; scheduler++)
 		for (unsigned trial = 0; trial < TRIALS; trial++) {
 			struct sample sample = random_sample(*scheduler, SIZE, 300);
