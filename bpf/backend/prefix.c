@@ -1,6 +1,7 @@
 #include "bpf/backend/prefix.h"
 
 #include "bpf/backend/sorted.h"
+#include "control/config/notation.h"
 
 #include <stdlib.h>
 
@@ -31,11 +32,13 @@ bool prefix_parse(const char *text, struct prefix_key *prefix, struct failure *f
 	return true;
 }
 
-struct network_text prefix_text(const struct prefix_key *prefix)
+struct prefix_text prefix_text(const struct prefix_key *prefix)
 {
 	const struct address address = prefix_address(prefix);
+	struct prefix_text text;
 
-	return network_text(&address, prefix_length(prefix));
+	snprintf(text.text, sizeof(text.text), "%s", network_text(&address, prefix_length(prefix)).text);
+	return text;
 }
 
 int prefix_compare(const void *first, const void *second)

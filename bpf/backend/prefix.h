@@ -2,12 +2,17 @@
 #pragma once
 
 #include "bpf/backend/maps.h"
-#include "control/config/notation.h"
+#include "dataplane/contract/address.h"
+#include "dataplane/contract/failure.h"
 
 /* In order, and none twice. */
 struct prefixes {
 	struct prefix_key *items;
 	unsigned count;
+};
+
+struct prefix_text {
+	char text[INET6_ADDRSTRLEN + sizeof("/128")];
 };
 
 static inline struct address prefix_address(const struct prefix_key *prefix)
@@ -39,7 +44,7 @@ bool prefix_holds(const struct prefix_key *prefix, const struct address *address
 bool prefix_parse(const char *text, struct prefix_key *prefix, struct failure *failure);
 
 /* Without the length if it is one address. */
-struct network_text prefix_text(const struct prefix_key *prefix);
+struct prefix_text prefix_text(const struct prefix_key *prefix);
 
 int prefix_compare(const void *first, const void *second);
 
