@@ -19,7 +19,7 @@ subdir('config')
 snapshot = declare_dependency(
   link_with: static_library('snapshot',
     'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
-    'snapshot/load_answers.c', 'snapshot/locality.c',
+    'snapshot/fingerprint.c', 'snapshot/load_answers.c', 'snapshot/locality.c', 'snapshot/names.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
     'history/era.c', 'snapshot/earlier.c',
     dependencies: [config, jansson]),

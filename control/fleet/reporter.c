@@ -4,6 +4,7 @@
 #include "control/fleet/fleet.h"
 #include "control/fleet/roll.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/fingerprint.h"
 
 #include <poll.h>
 

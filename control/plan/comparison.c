@@ -3,6 +3,7 @@
 #include "control/config/text.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/names.h"
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
 #include "control/tables/quotas.h"

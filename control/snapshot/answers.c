@@ -1,7 +1,5 @@
 #include "control/snapshot/answers.h"
 
-#include "control/config/notation.h"
-#include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/memory.h"
 #include "control/snapshot/earlier.h"
@@ -12,92 +10,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-const struct service *require_service(const struct config *config, const char *name, struct failure *failure)
-{
-	const struct service *service = config_find_service(config, name);
-	struct suggestion suggestion = {.typed = name};
-
-	if (service)
-		return service;
-	for (uint32_t i = 0; i < config->service_count; i++)
-		suggestion_offer(&suggestion, config->services[i].name);
-	if (suggestion.nearest)
-		failure_set(failure, "there is no service %s; did you mean %s?", quote(name).text,
-			    quote(suggestion.nearest).text);
-	else
-		failure_set(failure, "there is no service %s", quote(name).text);
-	return NULL;
-}
-
-const struct backend *backend_called(const struct service *service, const char *name)
-{
-	const struct backend *backend = service_find_backend(service, name);
-	struct address address;
-
-	if (backend || !address_parse(name, &address))
-		return backend;
-	for (uint32_t i = 0; i < service->backend_count; i++)
-		if (!address_compare(&service->backends[i].address, &address))
-			return &service->backends[i];
-	return NULL;
-}
-
-const struct backend *require_backend(const struct service *service, const char *name, struct failure *failure)
-{
-	const struct backend *backend = backend_called(service, name);
-	struct suggestion suggestion = {.typed = name};
-
-	if (backend)
-		return backend;
-	for (uint32_t i = 0; i < service->backend_count; i++)
-		suggestion_offer(&suggestion, service->backends[i].name);
-	if (suggestion.nearest)
-		failure_set(failure, "the service %s has no backend %s; did you mean %s?", quote(service->name).text,
-			    quote(name).text, quote(suggestion.nearest).text);
-	else
-		failure_set(failure, "the service %s has no backend %s", quote(service->name).text, quote(name).text);
-	return NULL;
-}
-
-uint64_t service_fingerprint(const struct situation *situation, const struct service *service)
-{
-	struct service_table table = service_table_for(situation, service, NULL);
-	const uint64_t settings[] = {service_table_id(&table).low64,
-				     load_fingerprint(service),
-				     service->forward,
-				     service->gue_port,
-				     service->affinity,
-				     service->filter.edges[IPV4].id.low64,
-				     service->filter.edges[IPV6].id.low64};
-	uint64_t hash = XXH3_64bits(settings, sizeof(settings)), sum = 0;
-
-	hash = XXH3_64bits_withSeed(&service->quic, sizeof(service->quic), hash);
-	for (uint32_t i = 0; i < service->backend_count; i++) {
-		const struct backend *backend = &service->backends[i];
-
-		hash = XXH3_64bits_withSeed(&backend->address, sizeof(backend->address), hash);
-		hash = XXH3_64bits_withSeed(&backend->mac, sizeof(backend->mac), hash);
-		hash = XXH3_64bits_withSeed(&backend->server_id, sizeof(backend->server_id), hash);
-	}
-	/* A sum, as the order of the listens means nothing. */
-	for (uint32_t i = 0; i < service->listen_count; i++) {
-		const struct listen_text listen = listen_text(&service->listens[i]);
-
-		sum += XXH3_64bits_withSeed(listen.text, strlen(listen.text), hash);
-	}
-	service_table_free(&table);
-	return sum;
-}
-
-uint64_t situation_fingerprint(const struct situation *situation)
-{
-	uint64_t sum = 0;
-
-	for (uint32_t i = 0; i < situation->config->service_count; i++)
-		sum += service_fingerprint(situation, &situation->config->services[i]);
-	return sum;
-}
 
 json_t *json_hexadecimal(uint64_t number)
 {

@@ -13,18 +13,6 @@ json_t *json_hexadecimal(uint64_t number);
 /* As `check` and `apply` give them. */
 json_t *answer_mistakes(const char *path, const struct mistakes *mistakes);
 
-/* NULL if there is no such service. */
-const struct service *require_service(const struct config *config, const char *name, struct failure *failure);
-
-/* By its name, or else by its address. Both return NULL if there is none. */
-const struct backend *backend_called(const struct service *service, const char *name);
-const struct backend *require_backend(const struct service *service, const char *name, struct failure *failure);
-
-/* Equal on balancers that send each new flow to the same backend in the same way, whatever their nodes; with locality,
- * if they were in one zone. */
-uint64_t situation_fingerprint(const struct situation *situation);
-uint64_t service_fingerprint(const struct situation *situation, const struct service *service);
-
 enum { NO_QUEUE_PAIR = -1, MAX_QUEUE_PAIR = 0xffffff };
 
 /* Where a new flow would go. One that would go nowhere has a "verdict" and a "reason", and a null "backend".

@@ -1,8 +1,5 @@
 #include "control/snapshot/load_answers.h"
 
-#include "control/config/suggest.h"
-#include "control/config/text.h"
-
 static double fraction(uint32_t hundredths)
 {
 	return (double)hundredths / HUNDRED_PERCENT;
@@ -85,51 +82,4 @@ void add_backend_load(json_t *answer, const struct service *service, const struc
 		json_object_update_new(answer,
 				       json_pack("{sb sI sI}", "overloaded", load->overloaded, "load",
 						 (json_int_t)load->flows, "load_bound", (json_int_t)load->bound));
-}
-
-bool require_zone(const struct service *service, const char *zone, struct failure *failure)
-{
-	struct suggestion suggestion = {.typed = zone};
-
-	if (!service->locality.on)
-		return failed(failure, "the service %s has no locality, so it has one table for all zones",
-			      quote(service->name).text);
-	if (locality_find_zone(&service->locality, zone) != UNLISTED)
-		return true;
-	for (const struct backend *backend = service->backends; backend < service->backends + service->backend_count;
-	     backend++) {
-		if (is_in_zone(backend, zone))
-			return true;
-		if (backend->zone)
-			suggestion_offer(&suggestion, backend->zone);
-	}
-	if (suggestion.nearest)
-		return failed(failure, "the service %s has no zone %s; did you mean %s?", quote(service->name).text,
-			      quote(zone).text, quote(suggestion.nearest).text);
-	return failed(failure, "the service %s has no zone %s", quote(service->name).text, quote(zone).text);
-}
-
-static uint64_t add_name(uint64_t hash, const char *name)
-{
-	return XXH3_64bits_withSeed(name ? name : "", name ? strlen(name) : 0, hash);
-}
-
-uint64_t load_fingerprint(const struct service *service)
-{
-	const struct locality *locality = &service->locality;
-	const uint64_t settings[] = {service->load.max_load,
-				     service->load.hot_above,
-				     service->load.hot_ways,
-				     locality->on,
-				     locality->prefer,
-				     locality->spill_below,
-				     locality->clients.edges[IPV4].id.low64,
-				     locality->clients.edges[IPV6].id.low64};
-	uint64_t hash = XXH3_64bits(settings, sizeof(settings));
-
-	for (uint32_t i = 0; i < locality->zone_count; i++)
-		hash = add_name(hash, locality->zones[i]);
-	for (uint32_t i = 0; locality->on && i < service->backend_count; i++)
-		hash = add_name(hash + service->backends[i].weight, service->backends[i].zone);
-	return hash;
 }

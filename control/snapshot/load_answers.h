@@ -13,9 +13,3 @@ void add_service_load(json_t *answer, const struct situation *situation, const s
 		      const struct report *report);
 void add_backend_load(json_t *answer, const struct service *service, const struct backend *backend,
 		      const struct report *report);
-
-/* Fails if no flow of the service prefers the zone on any balancer. */
-bool require_zone(const struct service *service, const char *zone, struct failure *failure);
-
-/* Of all that decides where new flows go, but for the balancer's own zone and what it has seen. */
-uint64_t load_fingerprint(const struct service *service);

@@ -1,7 +1,7 @@
 #include "control/cli/client.h"
 #include "control/cli/load_text.h"
 #include "control/snapshot/answers.h"
-#include "control/snapshot/load_answers.h"
+#include "control/snapshot/names.h"
 #include "control/snapshot/offline.h"
 
 #include <stdlib.h>

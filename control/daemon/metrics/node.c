@@ -3,7 +3,7 @@
 #include "control/daemon/announcer.h"
 #include "control/daemon/metrics/page.h"
 #include "control/fleet/fleet.h"
-#include "control/snapshot/answers.h"
+#include "control/snapshot/fingerprint.h"
 
 /* A family with a sample for each of an array of structs. */
 struct column {

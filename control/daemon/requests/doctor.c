@@ -3,6 +3,7 @@
 #include "control/daemon/requests/requests.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/names.h"
 
 #include <stdlib.h>
 

@@ -6,6 +6,7 @@
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/load_answers.h"
+#include "control/snapshot/names.h"
 
 #include <stdlib.h>
 

@@ -4,6 +4,7 @@
 #include "control/daemon/requests/requests.h"
 #include "control/log.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/names.h"
 
 static bool say(struct word *word, const struct backend *backend, const char *action, const json_t *weight)
 {

@@ -3,6 +3,7 @@
 #include "control/daemon/announcer.h"
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/names.h"
 
 static json_t *list_workers(const struct sight *sight, const struct report *report)
 {

@@ -24,6 +24,7 @@
 #include "control/memory.h"
 #include "control/network/backend_way.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/names.h"
 
 #include <semaphore.h>
 #include <stdlib.h>

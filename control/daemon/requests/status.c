@@ -7,6 +7,8 @@
 #include "control/fleet/fleet.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
+#include "control/snapshot/fingerprint.h"
+#include "control/snapshot/names.h"
 #include "control/state/guards.h"
 #include "dataplane/contract/isa.h"
 

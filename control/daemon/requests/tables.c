@@ -3,7 +3,7 @@
 #include "control/daemon/requests/requests.h"
 #include "control/snapshot/answers.h"
 #include "control/snapshot/earlier.h"
-#include "control/snapshot/load_answers.h"
+#include "control/snapshot/names.h"
 
 static void name_backend(json_t *answer, const struct backend *backend, const char *key_for_the_last)
 {
