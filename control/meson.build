@@ -5,7 +5,7 @@ event = dependency('libevent_core', version: '>=2.1')
 maths = meson.get_compiler('c').find_library('m')
 
 common = declare_dependency(
-  link_with: static_library('common', 'memory.c', include_directories: top),
+  link_with: static_library('common', 'log.c', 'memory.c', include_directories: top),
   include_directories: top,
   dependencies: xxhash)
 
@@ -18,8 +18,8 @@ subdir('config')
 
 snapshot = declare_dependency(
   link_with: static_library('snapshot',
-    'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
-    'snapshot/fingerprint.c', 'snapshot/load_answers.c', 'snapshot/locality.c', 'snapshot/names.c',
+    'json.c', 'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c',
+    'snapshot/fingerprint.c', 'snapshot/load_answers.c', 'snapshot/locality.c', 'snapshot/names.c', 'snapshot/offline.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
     'history/era.c', 'snapshot/earlier.c',
     dependencies: [config, jansson]),
@@ -37,7 +37,7 @@ network = declare_dependency(
 
 stored = declare_dependency(
   link_with: static_library('stored',
-    'state/differences.c', 'state/guards.c', 'state/lineage.c', 'log.c', 'state/orders.c',
+    'state/differences.c', 'state/guards.c', 'state/lineage.c', 'state/orders.c',
     'state/migration.c', 'plan/comparison.c', 'plan/losses.c', 'plan/movement.c',
     'daemon/service_manager.c',
     'state/revision.c', 'state/startup.c', 'state/state_format.c', 'state/store.c',
@@ -45,7 +45,7 @@ stored = declare_dependency(
     dependencies: snapshot),
   dependencies: [snapshot, maths])
 
-health_needs = [snapshot, netlink, event, dependency('libcurl')]
+health_needs = [snapshot, netlink, event, dependency('libcurl', version: '>=7.87')]
 health = declare_dependency(
   link_with: static_library('health',
     'health/agent.c', 'health/health_file.c', 'health/monitor.c', 'health/one_off.c', 'health/rules.c',
@@ -71,7 +71,7 @@ control_sources = files(
   'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
   'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
   'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
-  'daemon/requests/doctor.c',
+  'daemon/requests/attachment.c', 'daemon/requests/doctor.c',
   'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
 
 control_needs += dependency('libevent_extra')
@@ -88,7 +88,7 @@ halbach_sources = files('programs.c',
   'cli/commands/bench.c', 'cli/scenarios.c', 'cli/commands/check.c', 'cli/commands/init.c', 'cli/commands/lookup.c', 'cli/commands/table.c',
   'cli/client.c', 'cli/commands/status.c', 'cli/commands/services.c', 'cli/commands/backends.c', 'cli/commands/drops.c', 'cli/commands/config.c',
   'cli/commands/apply.c', 'cli/commands/confirm.c', 'cli/commands/rollback.c', 'cli/commands/backend.c', 'cli/commands/serve.c',
-  'cli/load_text.c',
+  'cli/change_text.c', 'cli/load_text.c',
   'cli/commands/doctor.c',
   'cli/commands/fleet.c',
   'cli/commands/compare.c', 'cli/compare_page.c', 'cli/commands/plan.c', 'cli/plan_text.c',

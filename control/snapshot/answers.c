@@ -8,22 +8,7 @@
 #include "control/snapshot/service_table.h"
 #include "control/tables/measures.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-
-json_t *json_hexadecimal(uint64_t number)
-{
-	return json_sprintf("%016" PRIx64, number);
-}
-
-json_t *json_text(const char *text)
-{
-	char *printable = printable_copy(text);
-	json_t *string = json_string(printable);
-
-	free(printable);
-	return string;
-}
 
 json_t *answer_mistakes(const char *path, const struct mistakes *mistakes)
 {
