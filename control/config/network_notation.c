@@ -211,8 +211,9 @@ static bool starts_prefix(const struct address *address, uint8_t length, struct 
 	const struct address first = address_prefix(*address, length);
 
 	return !address_compare(address, &first) ||
-	       failed(failure, "%s/%u has bits set past its prefix; the prefix is %s/%u", address_text(address).text,
-		      length, address_text(&first).text, length);
+	       failed(failure, "%s/%u has bits set past its prefix; write %s for one address, or %s/%u for all",
+		      address_text(address).text, length, address_text(address).text, address_text(&first).text,
+		      length);
 }
 
 bool parse_network(const char *text, struct address *address, uint8_t *length, struct failure *failure)
