@@ -62,7 +62,32 @@ HOT_INLINE words oddities(struct two_words type_and_ip, enum family family)
 	       (ip_field(type_and_ip, offsetof(struct ip, ip_off), 2) & (IP_MF | IP_OFFMASK));
 }
 
+/* All ones for a packet that is not plain. */
+HOT_INLINE words is_not_plain(struct two_words type_and_ip, words length, words protocol, words held,
+			      enum family family)
+{
+	const words tcp = (words)(protocol == IPPROTO_TCP), udp = (words)(protocol == IPPROTO_UDP);
+	const words shortest = family_header_size(family) + sizeof(struct udphdr) +
+			       (tcp & (sizeof(struct tcphdr) - sizeof(struct udphdr)));
+	/* Each of these is negative if the packet fails its test. */
+	const words faults =
+		-oddities(type_and_ip, family) | ~(tcp | udp) | (length - shortest) | (held - ETHER_HDR_LEN - length);
+
+	return (words)((signed_words)faults < 0);
+}
+
+/* The word of a struct packet that starts with its length. */
+HOT_INLINE words packet_fields(struct two_words type_and_ip, struct two_words transport, words length, words protocol,
+			       enum family family)
+{
 #define AS_FIELD(name, value) ((value) << 8 * (offsetof(struct packet, name) - offsetof(struct packet, length)))
+	const words flags = field(transport, offsetof(struct tcphdr, th_flags), 1) & (words)(protocol == IPPROTO_TCP);
+	const words traffic_class = family == IPV4 ? ip_field(type_and_ip, offsetof(struct ip, ip_tos), 1)
+						   : ip_field(type_and_ip, 0, 2) >> 4 & UINT8_MAX;
+
+	return length | AS_FIELD(protocol, protocol) | AS_FIELD(traffic_class, traffic_class) |
+	       AS_FIELD(tcp_flags, flags & TRACKED_TCP_FLAGS);
+}
 
 /* Fills in the last two columns from the others, for the rows of one vector. */
 HOT_INLINE void batch_examine(struct batch *batch, size_t vector, enum family family, uint64_t seed,
@@ -70,48 +95,39 @@ HOT_INLINE void batch_examine(struct batch *batch, size_t vector, enum family fa
 {
 	const struct two_words ip = transpose(batch->type_and_ip.vectors[vector]);
 	const struct two_words transport = transpose(batch->transport.vectors[vector]);
+	const words held = transpose(batch->held.vectors[vector]).first;
 	const words length = ip_field(ip, ip_length_offset(family), 2) + ip_length_bias(family);
 	const words protocol = ip_field(ip, ip_protocol_offset(family), 1), ports = transport.first & UINT32_MAX;
-	const words traffic_class =
-		family == IPV4 ? ip_field(ip, offsetof(struct ip, ip_tos), 1) : ip_field(ip, 0, 2) >> 4 & UINT8_MAX;
-	const words tcp = (words)(protocol == IPPROTO_TCP), udp = (words)(protocol == IPPROTO_UDP);
-	const words flags = field(transport, offsetof(struct tcphdr, th_flags), 1) & TRACKED_TCP_FLAGS & tcp;
-	const words shortest = family_header_size(family) + sizeof(struct udphdr) +
-			       (tcp & (sizeof(struct tcphdr) - sizeof(struct udphdr)));
-	const words longest = transpose(batch->held.vectors[vector]).first - ETHER_HDR_LEN;
-	/* Each of these is negative if the packet fails its test. */
-	const words faults = -oddities(ip, family) | ~(tcp | udp) | (length - shortest) | (longest - length);
+	const unsigned count = 2 * address_size(family) / sizeof(uint64_t);
+	words flow[5];
 
-	const struct two_words source = transpose(batch->addresses[0].vectors[vector]);
-	const struct two_words destination = family == IPV6 ? transpose(batch->addresses[1].vectors[vector]) : source;
-	const words rest = ports | protocol << 32;
-	const words hash = flow_hash_words(seed, family,
-					   (const words[]){source.first, family == IPV4 ? rest : source.second,
-							   destination.first, destination.second, rest});
+	for (unsigned i = 0; i < count; i++) {
+		const struct two_words pair = transpose(batch->addresses[i / 2].vectors[vector]);
 
-	const words listen =
-		LISTEN_HEAD(family == IPV4 ? source.first >> 32 : all_words(0), protocol, family, ports >> 16);
+		flow[i] = i % 2 ? pair.second : pair.first;
+	}
+	flow[count] = ports | protocol << 32;
+	const words hash = flow_hash_words(seed, family, flow);
+	const words listen = LISTEN_HEAD(family == IPV4 ? flow[0] >> 32 : all_words(0), protocol, family, ports >> 16);
 
 	batch->hash_and_bucket.vectors[vector] = transpose((struct two_words){hash, bucket_words(flows, hash)});
-	batch->fields_and_listen.vectors[vector] = transpose(
-		(struct two_words){length | AS_FIELD(protocol, protocol) | AS_FIELD(traffic_class, traffic_class) |
-					   AS_FIELD(tcp_flags, flags),
-				   listen | (words)((signed_words)faults < 0)});
+	batch->fields_and_listen.vectors[vector] =
+		transpose((struct two_words){packet_fields(ip, transport, length, protocol, family),
+					     listen | is_not_plain(ip, length, protocol, held, family)});
 }
+
+_Static_assert(offsetof(struct packet, bucket) == offsetof(struct packet, hash) + 8, "they are copied as a pair");
 
 /* Gives the packet what is known of it so far, and returns the key of its exact listen. */
 HOT_INLINE struct listen_key batch_describe(const struct batch *batch, size_t row, struct packet *packet,
 					    enum family family)
 {
-	const uint64_t *destination = batch->addresses[1].rows[row];
+	struct listen_key key = {.head = batch->fields_and_listen.rows[row][1]};
 
-	_Static_assert(offsetof(struct packet, bucket) == offsetof(struct packet, hash) + sizeof(packet->hash),
-		       "a pair");
-	memcpy((char *)packet + offsetof(struct packet, hash), batch->hash_and_bucket.rows[row],
-	       sizeof(*batch->held.rows));
+	if (family == IPV6)
+		key.ipv6 = address_words(IPV6, batch->addresses[1].rows[row]);
+	memcpy((char *)packet + offsetof(struct packet, hash), batch->hash_and_bucket.rows[row], 2 * sizeof(uint64_t));
 	memcpy((char *)packet + offsetof(struct packet, length), batch->fields_and_listen.rows[row], sizeof(uint64_t));
 	packet->notes = (struct packet_notes){.family = family};
-	return (struct listen_key){batch->fields_and_listen.rows[row][1],
-				   family == IPV6 ? (struct address_words){destination[0], destination[1]}
-						  : (struct address_words){0}};
+	return key;
 }
