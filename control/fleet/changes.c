@@ -1,12 +1,13 @@
 /* fleet apply, fleet rollback, and backend: read the journal, edit its newest revision, check, and append. */
-#include "control/daemon/clock.h"
-#include "control/daemon/differences.h"
-#include "control/daemon/guards.h"
-#include "control/daemon/log.h"
+#include "control/clock.h"
+#include "control/daemon/requests/attachment.h"
 #include "control/fleet/fleet.h"
 #include "control/fleet/journal.h"
 #include "control/fleet/requests.h"
+#include "control/log.h"
 #include "control/snapshot/answers.h"
+#include "control/state/differences.h"
+#include "control/state/guards.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -18,6 +19,7 @@ struct proposal {
 	struct etcd *etcd;
 	struct journal journal;
 	struct change change; /* which is never made here */
+	bool needs_revision;  /* though it would be the same as the last */
 	json_t *answer;
 	struct failure failure;
 };
@@ -30,48 +32,17 @@ static int64_t newest_revision(const struct journal *journal)
 	return journal->count ? journal_newest(journal)->mark.revision : 0;
 }
 
-static bool take_services(struct proposal *proposal, const struct config *config, const char *services)
-{
-	const struct revision *before = proposal->change.before->current.revision;
-
-	if (config->omits_services)
-		return failed(&proposal->failure, "the file has no services; to remove them all, write services: {}");
-	if (config->seed && config->seed != before->config->seed)
-		return failed(
-			&proposal->failure,
-			"the file's hash key is not this balancer's, and the fleet does not share it; leave it out, "
-			"or change it in each balancer's own file");
-	if (!strcmp(services, revision_services(before)))
-		return true;
-
-	const struct revision *revision = revision_with_services(before, services, &proposal->failure);
-
-	if (revision)
-		orders_adopt(proposal->change.after, revision, wall_time());
-	revision_release(revision);
-	return revision;
-}
-
-/* What is attached is as for apply. */
 static bool edit_by_file(struct proposal *proposal)
 {
-	const char *path = proposal->request->attached;
-	const size_t name_size = strlen(path) + 1, size = proposal->request->attached_size;
-	struct mistakes mistakes = {0};
+	const struct revision *before = proposal->change.before->current.revision;
+	const struct revision *revision = attached_services(proposal->request, before, proposal->answer);
 
-	if (name_size > size)
-		return failed(&proposal->failure, "fleet apply needs a file");
-
-	const struct revision *file =
-		revision_create(config_parse_keyless(path, path + name_size, size - name_size, &mistakes));
-	const bool taken = file ? take_services(proposal, file->config, revision_services(file))
-				: failed(&proposal->failure, "nothing was applied, as the file has mistakes");
-
-	if (!file)
-		json_object_set_new(proposal->answer, "errors", answer_mistakes(path, &mistakes));
-	revision_release(file);
-	mistakes_free(&mistakes);
-	return taken;
+	if (!revision)
+		return failed(&proposal->failure, "%s", text_field(proposal->answer, "error"));
+	if (revision != before)
+		orders_adopt(proposal->change.after, revision, wall_time());
+	revision_release(revision);
+	return true;
 }
 
 static bool edit_by_rollback(struct proposal *proposal)
@@ -88,6 +59,21 @@ static bool edit_by_rollback(struct proposal *proposal)
 	return true;
 }
 
+/* Whether the word differs from one that was given here with --local. Only a new revision ends that one. */
+static bool contradicts_local_word(const struct request *request)
+{
+	const struct orders *local = control_orders(request->control);
+	const struct change trial = {request->control, local, orders_copy(local)};
+	json_t *services = json_array();
+	struct failure failure;
+	const bool differs = give_word(request, trial.after, services, &failure) && change_affects_traffic(&trial);
+
+	json_decref(services);
+	orders_release(trial.after);
+	orders_release(local);
+	return differs;
+}
+
 static bool edit_by_word(struct proposal *proposal)
 {
 	json_t *services = json_array();
@@ -96,6 +82,7 @@ static bool edit_by_word(struct proposal *proposal)
 	if (!proposal->journal.count)
 		return failed(&proposal->failure,
 			      "the fleet has no revision yet; run 'halbach fleet apply' first, or add --local");
+	proposal->needs_revision = contradicts_local_word(proposal->request);
 	return give_word(proposal->request, proposal->change.after, services, &proposal->failure);
 }
 
@@ -122,7 +109,7 @@ static enum writing conclude(struct proposal *proposal, const struct view *view)
 {
 	const struct change *change = &proposal->change;
 	const struct request *request = proposal->request;
-	const bool changed = change_affects_traffic(change) || !proposal->journal.count;
+	const bool changed = change_affects_traffic(change) || !proposal->journal.count || proposal->needs_revision;
 	const bool dry = flag_argument(request, "dry_run");
 	int64_t revision = newest_revision(&proposal->journal);
 

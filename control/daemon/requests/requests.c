@@ -1,10 +1,10 @@
 #include "control/daemon/requests/requests.h"
 
-#include "control/daemon/guards.h"
 #include "control/daemon/protocol.h"
 #include "control/fleet/requests.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
+#include "control/state/guards.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -39,18 +39,6 @@ static const struct {
 	{"fleet rollback", request_fleet_rollback},
 	{"serve", .change = request_serve},
 };
-
-json_t *refusal(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	char *text = format_arguments(format, arguments);
-	va_end(arguments);
-	json_t *answer = json_pack("{so}", "error", json_text(text));
-	free(text);
-	return answer;
-}
 
 const char *text_argument(const struct request *request, const char *name)
 {
