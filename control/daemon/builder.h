@@ -35,9 +35,11 @@ void builder_offer(struct builder *builder, const struct view *view);
 struct sight builder_sight(struct builder *builder);
 struct swap_tally builder_swaps(struct builder *builder);
 
-/* Waits until orders of this serial are live; with settled, for their next hops too. It fails if the data plane refuses
- * them, or is away for some seconds. */
-bool builder_await(struct builder *builder, uint64_t serial, bool settled, struct failure *failure);
+/* Waits until orders of this serial are live. It fails if the data plane refuses them, or is away for some seconds. */
+bool builder_await(struct builder *builder, uint64_t serial, struct failure *failure);
+
+/* Returns whether their next hops and first probes have settled within so many milliseconds. */
+bool builder_await_settling(struct builder *builder, uint64_t serial, int64_t patience);
 
 struct inquiry {
 	bool patient; /* wait a moment for a data plane that is starting */

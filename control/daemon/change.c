@@ -3,6 +3,8 @@
 #include "control/clock.h"
 #include "control/log.h"
 
+enum { SETTLING_PATIENCE = 10000 };
+
 struct change change_begin(struct control *control)
 {
 	pthread_mutex_lock(&control->changing);
@@ -56,11 +58,21 @@ bool change_make(struct change *change, struct failure *failure)
 	if (!store_write(&control->store, change->after, failure))
 		return failed_in(failure, "nothing was changed");
 	control_follow(control, change->after);
-	if (!change_affects_traffic(change) ||
-	    builder_await(control->builder, change->after->serial, has_new_revision(change), failure))
+	if (!change_affects_traffic(change) || builder_await(control->builder, change->after->serial, failure))
 		return true;
 	take_back(change);
 	return failed_in(failure, "nothing was changed");
+}
+
+void change_settle(const struct change *change)
+{
+	struct control *control = change->control;
+
+	if (!has_new_revision(change) || builder_await_settling(control->builder, change->after->serial, 0))
+		return;
+	pthread_mutex_unlock(&control->changing);
+	builder_await_settling(control->builder, change->after->serial, SETTLING_PATIENCE);
+	pthread_mutex_lock(&control->changing);
 }
 
 void change_undo_if_due(struct control *control)

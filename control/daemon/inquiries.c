@@ -2,7 +2,7 @@
 #include "control/clock.h"
 #include "control/daemon/builder_state.h"
 
-enum { STARTING_PATIENCE = 1000, ABSENCE_PATIENCE = 5000, SETTLING_PATIENCE = 10000 };
+enum { STARTING_PATIENCE = 1000, ABSENCE_PATIENCE = 5000 };
 
 struct sight builder_sight(struct builder *builder)
 {
@@ -48,17 +48,24 @@ static bool await_live(struct builder *builder, uint64_t serial, struct failure 
 	return true;
 }
 
-bool builder_await(struct builder *builder, uint64_t serial, bool settled, struct failure *failure)
+bool builder_await(struct builder *builder, uint64_t serial, struct failure *failure)
 {
 	pthread_mutex_lock(&builder->lock);
-
 	const bool live = await_live(builder, serial, failure);
-	const int64_t deadline = steady_time() + SETTLING_PATIENCE;
-
-	while (live && settled && builder->settled_serial < serial && await_news(builder, deadline))
-		;
 	pthread_mutex_unlock(&builder->lock);
 	return live;
+}
+
+bool builder_await_settling(struct builder *builder, uint64_t serial, int64_t patience)
+{
+	const int64_t deadline = steady_time() + patience;
+
+	pthread_mutex_lock(&builder->lock);
+	while (builder->settled_serial < serial && await_news(builder, deadline))
+		;
+	const bool settled = builder->settled_serial >= serial;
+	pthread_mutex_unlock(&builder->lock);
+	return settled;
 }
 
 static void await_start(struct builder *builder)

@@ -116,6 +116,9 @@ def test_a_new_backend_gets_nothing_until_it_has_passed_once(probed):
     applying = probed.host.start("halbach", "apply", probed.write())
     probed.wait_until("state", ["up", "up", "up", "checking"])
     assert probed.field("effective_weight") == [100, 100, 100, 0]
+    for word in "off", "on":
+        assert probed.json("serve", word)["changed"]
+    assert applying.poll() is None, "other changes need not wait for it"
     wait_for(lambda: len(held) == 2, "a probe of each family")
     for connection in held:
         with connection:

@@ -54,11 +54,15 @@ static json_t *conclude(const struct request *request, struct change *change, co
 		return refusal("%s", failure.text);
 	}
 
-	json_t *answer = answer_change(change, changed);
 	json_t *lines = describe_differences(&change->before->current, &change->after->current);
 
-	if (!dry)
+	if (!dry) {
 		log_differences(verb, lines);
+		change_settle(change);
+	}
+
+	json_t *answer = answer_change(change, changed);
+
 	json_object_set_new(answer, "changes", lines);
 	/* Only now, so that working it out does not hold up the change. */
 	json_object_set_new(answer, "plan", plan_briefly(view, change->after));

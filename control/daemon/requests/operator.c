@@ -92,6 +92,15 @@ json_t *request_backend(const struct request *request, struct change *change)
 	return answer;
 }
 
+json_t *answer_serve(const struct change *change, bool serve)
+{
+	json_t *answer = answer_change(change, serve != change->before->serve);
+
+	json_object_update_new(answer, json_pack("{sb ss}", "serve", serve, "announce",
+						 announce_name(orders_config(change->before)->node.announce)));
+	return answer;
+}
+
 json_t *request_serve(const struct request *request, struct change *change)
 {
 	const bool serve = flag_argument(request, "on"), changed = serve != change->before->serve;
@@ -102,10 +111,5 @@ json_t *request_serve(const struct request *request, struct change *change)
 		return refusal("%s", failure.text);
 	if (changed)
 		log_line("serve is %s", serve ? "on" : "off");
-
-	json_t *answer = answer_change(change, changed);
-
-	json_object_update_new(answer, json_pack("{sb ss}", "serve", serve, "announce",
-						 announce_name(orders_config(change->before)->node.announce)));
-	return answer;
+	return answer_serve(change, serve);
 }

@@ -9,7 +9,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
-static request_handler request_word;
+static request_handler request_word, request_switch;
 
 static const struct {
 	const char *name;
@@ -37,7 +37,7 @@ static const struct {
 	{"fleet status", request_fleet_status},
 	{"fleet apply", request_fleet_apply},
 	{"fleet rollback", request_fleet_rollback},
-	{"serve", .change = request_serve},
+	{"serve", request_switch},
 };
 
 const char *text_argument(const struct request *request, const char *name)
@@ -68,6 +68,18 @@ static json_t *request_word(const struct request *request)
 {
 	return request->control->fleet && !flag_argument(request, "local") ? request_fleet_backend(request)
 									   : make_change(request, request_backend);
+}
+
+/* keepalived repeats its order each second, and gives up on a balancer that keeps it waiting behind another change. */
+static json_t *request_switch(const struct request *request)
+{
+	const struct orders *orders = control_orders(request->control);
+	json_t *answer = orders->serve == flag_argument(request, "on")
+				 ? answer_serve(&(struct change){request->control, orders}, orders->serve)
+				 : make_change(request, request_serve);
+
+	orders_release(orders);
+	return answer;
 }
 
 json_t *request_answer(const struct request *request)

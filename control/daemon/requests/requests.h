@@ -50,6 +50,7 @@ json_t *warn_of_new_backends(const struct change *change);
 
 /* {"changed": ..., "generation": ...} */
 json_t *answer_change(const struct change *change, bool changed);
+json_t *answer_serve(const struct change *change, bool serve);
 
 /* The short plan of a change: for the first few services that differ. view is from before the change. */
 json_t *plan_briefly(const struct view *view, const struct orders *after);
