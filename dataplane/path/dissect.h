@@ -26,19 +26,21 @@ struct fragment {
 struct dissection {
 	/* VERDICT_FORWARDED if it is of one of the kinds; VERDICT_PASSED if it is surely the kernel's; or else why it
 	 * cannot be forwarded. */
-	enum verdict verdict;
-	enum packet_kind kind;
-	enum legibility legibility;
+	uint8_t verdict;
+	uint8_t kind;
+	uint8_t legibility;
+	uint8_t tcp_flags;
 	uint16_t ether_type;
 	struct flow flow; /* of an ICMP error: the flow that it quotes, turned round */
-	uint8_t tcp_flags;
 	/* From the start of the frame. */
 	unsigned ip_offset;
 	unsigned transport_offset;
 	unsigned length; /* of the IP packet, on the wire */
-	struct fragment fragment;
 	uint32_t fragment_id; /* over IPv4, with the protocol */
+	struct fragment fragment;
 };
+
+_Static_assert(sizeof(struct dissection) <= 72, "GCC clears more with rep stos, which doubles the time of dissect()");
 
 void dissect(const struct rte_mbuf *mbuf, struct dissection *dissection);
 
