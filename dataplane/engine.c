@@ -29,6 +29,7 @@ static bool add_workers(struct engine *engine, const struct store_request *reque
 		worker->peer_count = request->worker_count;
 		worker->flows = engine->tables[worker->index] = flow_store_table(engine->store, worker->index);
 		worker->elders = flow_store_elders(engine->store);
+		worker->strays = &engine->strays;
 		worker->load_flags = &engine->watch->flags;
 		engine->workers[engine->worker_count++] = worker;
 		rte_rcu_qsbr_thread_register(engine->readers, worker->index);
@@ -155,8 +156,12 @@ bool engine_commit(struct engine *engine, const void *transaction, size_t size, 
 		return false;
 	purge(engine, next);
 	flow_store_save_numbering(engine->store, next->numbering);
-	if (next->policies.watch_load)
+	if (next->policies.watch_load) {
+		/* Its clock has stood still while nothing was watched, and the first flows would seem that old. */
+		watch_advance(engine->watch,
+			      RTE_MAX(engine->watch->now, engine->now * REVIEWS_PER_SECOND / TICKS_PER_SECOND));
 		watch_review(engine->watch, next);
+	}
 	__atomic_store_n(&engine->snapshot, next, __ATOMIC_RELEASE);
 	engine_wait_for_workers(engine);
 	snapshot_free(last);
