@@ -1,26 +1,14 @@
-"""The flow table under load: full, churning and flooded. `pytest -rP` shows the figures."""
-
-import random
+"""The flow table under load: full, churning and flooded."""
 
 import pytest
 
 from support.captures import at, spread
-from support.configuration import A, draining_a, pool, web
+from support.configuration import A, pool, web
 from support.packets import ACK, FIN, NOT_IP, SYN, flows, frames
+from support.tracking import FULL_LOADS, share_recalled
 
 FLOODS = {"syn": ("tcp", SYN), "ack": ("tcp", ACK), "udp": ("udp", ACK)}
 ENTRY_BYTES = 8
-
-
-def share_recalled(halbach, capacity, packets, live, **settings):
-    """Drains the one backend after the packets, and returns the share of the live flows that still go there."""
-    node = {"flows": capacity}
-    end = (packets[-1].time - packets[0].time) / 1e9
-    replay = halbach.replay(web([A], node, **settings), packets + spread(frames(live, ACK), start=end + 0.02),
-                            {round(end + 0.01, 3): draining_a(node, **settings)})
-    recalled = replay.backends()[len(packets):].count(A)
-    print(f"{recalled} of {len(live)} flows recalled; {replay.summary['flow_table']}")
-    return recalled / len(live)
 
 
 @pytest.mark.parametrize("capacity", [10_000, 65_537, 1_000_000])
@@ -30,40 +18,14 @@ def test_a_flow_takes_twenty_bytes_or_less(halbach, capacity):
     assert ENTRY_BYTES * capacity <= table["bytes"] <= 20 * capacity
 
 
-def test_999_in_1000_of_the_configured_connections_are_tracked(halbach):
-    live = flows(100_000)
-    assert share_recalled(halbach, len(live), spread(frames(live, SYN, ACK), duration=10), live) >= 0.999
-
-
-def test_999_in_1000_of_the_configured_udp_flows_are_tracked_when_they_send_in_turn(halbach):
-    # Periodic senders: where a bucket has one flow too many, each must not push out the next to send.
-    live = flows(100_000, "udp", family=6)
-    assert share_recalled(halbach, len(live), spread(frames(live, ACK) * 2, duration=20), live) >= 0.999
+@pytest.mark.parametrize("load", FULL_LOADS)
+def test_999_in_1000_of_the_configured_flows_are_tracked(halbach, load):
+    assert load(halbach) >= 0.999
 
 
 def test_far_more_than_the_configured_flows_are_not_all_tracked(halbach):
     live = flows(10_000)
     assert 0.1 <= share_recalled(halbach, 1000, spread(frames(live, SYN, ACK)), live) <= 0.25
-
-
-def test_999_in_1000_are_tracked_while_connections_come_and_go(halbach):
-    chance = random.Random(1)
-    live = flows(20_000)
-    sent = frames(live, SYN, ACK)
-    for newcomer in flows(4 * len(live), first=len(live)):
-        index = chance.randrange(len(live))
-        sent += frames([live[index]], FIN | ACK) + frames([newcomer], SYN, ACK)
-        live[index] = newcomer
-    timeouts = {"tcp": "2h", "closing": "1s"}
-    assert share_recalled(halbach, len(live), spread(sent, duration=3600), live, timeouts=timeouts) >= 0.999
-
-
-def test_999_in_1000_are_tracked_while_udp_flows_come_and_idle_out(halbach):
-    # 200 flows start each second and hold an entry for 100 s: 3 s of traffic, then the timeout.
-    sent = flows(80_000, "udp")
-    datagrams = frames(sent, ACK)
-    packets = sorted(spread(datagrams, duration=400) + spread(datagrams, start=3, duration=400))
-    assert share_recalled(halbach, 20_000, packets, sent[-19_000:], timeouts={"udp": "97s"}) >= 0.999
 
 
 def flood_and_double_the_pool(halbach, flood, track):
@@ -85,7 +47,6 @@ def flood_and_double_the_pool(halbach, flood, track):
     backends = iter(halbach.replay(web(pool(5), node, track=track), packets, changes).backends())
     went = {start: [next(backends) for _ in sent] for start, sent in phases.items()}
     moved = [sum(one != other for one, other in zip(*pair)) for pair in ((went[0], went[5]), (went[6][::2], went[7]))]
-    print(f"moved: {moved}")
     return moved
 
 

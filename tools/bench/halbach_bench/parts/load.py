@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-# The traffic and its measure are those of the tests.
-sys.path.append(str(Path(__file__).resolve().parents[4] / "tests"))
-
-from support.command import Halbach  # noqa: E402
-from support.configuration import pool, web  # noqa: E402
-from support.crowds import capture_of, connections, peak_load, zipf_clients  # noqa: E402
-from support.packets import SYN  # noqa: E402
+from support.command import Halbach
+from support.configuration import pool, web
+from support.crowds import capture_of, connections, peak_load, zipf_clients
+from support.packets import SYN
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "neither": {},
