@@ -9,6 +9,12 @@ static_assert(CACHE_SIZE <= RTE_MEMPOOL_CACHE_MAX_SIZE && HEADROOM_SIZE >= RTE_P
 		      WORKER_SLACK >= (int)WAITING_ROOM,
 	      "what buffers.h says of DPDK and the path");
 
+/* Of an mbuf with its buffer, and the pool's header. */
+static size_t object_size(const struct node_setup *setup)
+{
+	return RTE_CACHE_LINE_SIZE + sizeof(struct rte_mbuf) + buffer_size(setup);
+}
+
 /* Only a device that DPDK drives itself needs buffers that keep within a page. Without that need they lie one after the
  * other, which AF_XDP counts on, and which on small pages keeps their headers out of the same few cache sets. */
 static struct rte_mempool *create_pool(const struct node_setup *setup, unsigned count, int node)
@@ -21,7 +27,7 @@ static struct rte_mempool *create_pool(const struct node_setup *setup, unsigned 
 		if (setup->ports[i].kind != PORT_KERNEL && rte_eal_has_hugepages())
 			flags = 0;
 	/* AF_XDP takes no object larger than a page, and DPDK would pad one that fills it. */
-	if (RTE_CACHE_LINE_SIZE + sizeof(struct rte_mbuf) + settings.mbuf_data_room_size == RTE_PGSIZE_4K)
+	if (object_size(setup) == RTE_PGSIZE_4K)
 		flags |= RTE_MEMPOOL_F_NO_SPREAD;
 	snprintf(name, sizeof(name), "node%d", node);
 	struct rte_mempool *pool = rte_mempool_lookup(name);
@@ -56,6 +62,11 @@ bool pools_create(struct fabric *fabric, const struct node_setup *setup, struct 
 	const unsigned count = mbufs_needed(setup);
 
 	for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++) {
+		if (port->setup->kind == PORT_KERNEL && object_size(setup) > RTE_PGSIZE_4K)
+			return failed(failure,
+				      "port %s shares its buffers with another port, whose MTU makes them too large "
+				      "for AF_XDP; lower the MTU of that one's TAP device to 3000 or less",
+				      port->setup->name);
 		port->queue_size =
 			RTE_MIN(rte_align32prevpow2(QUEUE_SIZE * full_queues(port->setup, setup) / port->queue_count),
 				(unsigned)QUEUE_SIZE);

@@ -53,6 +53,11 @@ def test_a_virtual_device_that_dpdk_does_not_know(lab):
     assert "net_nonesuch0" in refusal(lab, ports=["net_nonesuch0"])
 
 
+def test_jumbo_frames_beside_a_kernel_interface(lab):
+    jumbo = after("ip tuntap add halbach-tap1 mode tap; ip link set halbach-tap1 mtu 9000")
+    assert "lower the MTU" in refusal(lab, *jumbo, ports=["eth0", "net_ring0"])
+
+
 def test_missing_privileges(make_lab, port):
     message = refusal(make_lab(backends=1, **port), "setpriv", "--bounding-set=-all", "--inh-caps=-all")
     assert "root" in message or "sudo" in message
