@@ -6,6 +6,16 @@
 /* The driver keeps statistics for no more, and writes past them. */
 enum { MOST_DEVICE_QUEUES = RTE_ETHDEV_QUEUE_STAT_CNTRS };
 
+/* Zero copy needs each buffer to be physically in one piece, which small pages cannot promise. Busy polling costs a
+ * system call on each empty poll, so it is left on only where a NIC may do zero copy: there the driver would otherwise
+ * sleep in poll(), for up to a second, whenever the NIC has run short of buffers and its queue is then quiet. */
+static const char *mode_arguments(const struct port_setup *setup)
+{
+	if (!rte_eal_has_hugepages())
+		return ",force_copy=1,busy_budget=0";
+	return setup->combined_queues ? "" : ",busy_budget=0";
+}
+
 static bool add_device(struct port *port, unsigned queue_count, struct failure *failure)
 {
 	static unsigned devices_made;
@@ -16,10 +26,8 @@ static bool add_device(struct port *port, unsigned queue_count, struct failure *
 		return failed(failure, "it has more queues than DPDK can take; lessen them with: ethtool -L %s rx 8",
 			      port->setup->name);
 	snprintf(name, sizeof(name), "net_af_xdp_halbach%u", devices_made++);
-	/* Busy polling would cost a system call on each empty poll. Zero copy needs each buffer to be physically in one
-	 * piece, which small pages cannot promise. */
-	snprintf(arguments, sizeof(arguments), "%s,iface=%s,start_queue=%u,queue_count=%u,busy_budget=0%s", name,
-		 port->setup->name, port->queue_count, queue_count, rte_eal_has_hugepages() ? "" : ",force_copy=1");
+	snprintf(arguments, sizeof(arguments), "%s,iface=%s,start_queue=%u,queue_count=%u%s", name, port->setup->name,
+		 port->queue_count, queue_count, mode_arguments(port->setup));
 	if (rte_dev_probe(arguments) < 0 || rte_eth_dev_get_port_by_name(name, device) < 0)
 		return failed(
 			failure,
