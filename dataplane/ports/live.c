@@ -72,6 +72,8 @@ struct live *live_open(const struct node_setup *setup, bool verbose, struct fail
 		failure_set(failure, "the node's settings are out of range");
 		return NULL;
 	}
+	if (!pools_check(setup, failure))
+		return NULL;
 	live.setup = *setup;
 	live.opened_at = rte_rdtsc();
 	live.pulses = mmap(NULL, MAX_WORKERS * sizeof(struct pulse), PROT_READ | PROT_WRITE,

@@ -57,16 +57,22 @@ static bool create_ring(struct rte_ring **ring, struct failure *failure)
 	return *ring || failed(failure, "cannot make a ring: %s", rte_strerror(rte_errno));
 }
 
+bool pools_check(const struct node_setup *setup, struct failure *failure)
+{
+	for (unsigned i = 0; i < setup->port_count; i++)
+		if (setup->ports[i].kind == PORT_KERNEL && object_size(setup) > RTE_PGSIZE_4K)
+			return failed(failure,
+				      "port %s shares its buffers with another port, whose MTU makes them too large "
+				      "for AF_XDP; lower the MTU of that one's TAP device to 3000 or less",
+				      setup->ports[i].name);
+	return true;
+}
+
 bool pools_create(struct fabric *fabric, const struct node_setup *setup, struct failure *failure)
 {
 	const unsigned count = mbufs_needed(setup);
 
 	for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++) {
-		if (port->setup->kind == PORT_KERNEL && object_size(setup) > RTE_PGSIZE_4K)
-			return failed(failure,
-				      "port %s shares its buffers with another port, whose MTU makes them too large "
-				      "for AF_XDP; lower the MTU of that one's TAP device to 3000 or less",
-				      port->setup->name);
 		port->queue_size =
 			RTE_MIN(rte_align32prevpow2(QUEUE_SIZE * full_queues(port->setup, setup) / port->queue_count),
 				(unsigned)QUEUE_SIZE);
