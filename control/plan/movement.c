@@ -270,13 +270,16 @@ json_t *answer_movement(const struct prospect *prospect, const char *only)
 		if (!only || !strcmp(only, service->name))
 			json_object_set_new(services, service->name,
 					    describe_service(prospect,
-							     origin == NO_ORIGIN ? NULL : &before->services[origin],
+							     origin == NO_ORIGIN || lineage.distant_heirs[origin]
+								     ? NULL
+								     : &before->services[origin],
 							     service, lineage.backends + service->first_backend));
 	}
 	for (uint32_t i = 0; i < before->service_count; i++) {
 		const struct service *service = &before->services[i];
 
-		if (lineage.service_heirs[i] == NO_ORIGIN && (!only || !strcmp(only, service->name)))
+		if ((lineage.service_heirs[i] == NO_ORIGIN || lineage.distant_heirs[i]) &&
+		    (!only || !strcmp(only, service->name)))
 			json_object_set_new(services, service->name,
 					    describe_service(prospect, service, NULL, lineage.backends));
 	}

@@ -152,3 +152,11 @@ def test_compare_refuses_an_empty_service_and_a_page_that_it_cannot_write(halbac
     for backends, cause in ([], "nothing to compare"), ([A], "cannot write"):
         path = halbach.write_configuration(web(backends))
         assert cause in halbach.run("compare", "web", "-c", path, "--html", "no/page.html", status=1).stderr
+
+
+def test_another_service_on_the_same_backends_is_no_renaming(halbach):
+    def only(name, listen):
+        return {**web([A]), "services": {name: {"listen": listen, "backends": [A]}}}
+
+    services = plan(halbach, only("web", "tcp://203.0.113.10:80"), only("dns", "udp://203.0.113.53:53"))
+    assert services["web"]["removed"] and services["dns"]["added"]
