@@ -57,10 +57,13 @@ class Lab(Network):
 
     def start_backends(self, *options: str) -> None:
         """On each backend: `halbach-backend up`, with these further options, and server.py."""
-        servers = []
         for backend in self.backends:
             backend.run("halbach-backend", "up", *self.backend_options(), *options)
-            servers.append(backend.start(sys.executable, "-I", SERVER, backend.name, *self.service.values()))
+        self.start_servers(self.backends)
+
+    def start_servers(self, backends: list[Host]) -> None:
+        servers = [backend.start(sys.executable, "-I", SERVER, backend.name, *self.service.values())
+                   for backend in backends]
         for server in servers:
             server.wait_until(lambda: "ready" in server.log.read_text(), "the server to listen")
 
