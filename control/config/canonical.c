@@ -47,17 +47,6 @@ char *config_shown_text(const struct config *config)
 	return write_config(config, WRITE_TO_SHOW, NULL).text;
 }
 
-struct config *config_from_text(const char *text, size_t length, uint64_t seed, struct mistakes *mistakes)
-{
-	char *whole = format_text("%.*shash_key: only its seed was kept\n", (int)length, text);
-	struct config *config = config_parse("/", whole, strlen(whole), mistakes);
-
-	if (config)
-		config->seed = seed;
-	free(whole);
-	return config;
-}
-
 static char *value_text(const struct key *key, const void *owner, enum writer_purpose purpose)
 {
 	struct writer writer = {.purpose = purpose};

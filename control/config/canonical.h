@@ -4,6 +4,9 @@
 
 #include "control/config/config.h"
 
+/* With its defaults and whole paths, the text of a file that is within the limits may be so many times over them. */
+enum { CANONICAL_GROWTH = 4 };
+
 /* For free(). Unless it is NULL, service_digests gets a hash of each service's name and keys. */
 char *config_text(const struct config *config, size_t *length, uint64_t *service_digests);
 

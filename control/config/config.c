@@ -1,5 +1,6 @@
 #include "control/config/config.h"
 
+#include "control/config/canonical.h"
 #include "control/config/file.h"
 #include "control/config/sections.h"
 #include "control/memory.h"
@@ -32,17 +33,23 @@ static struct config *refuse_file(int error, struct mistakes *mistakes)
 	return NULL;
 }
 
-static struct config *parse(const char *path, const char *text, size_t length, bool keyless, struct mistakes *mistakes)
+enum source { WHOLE_FILE, KEYLESS_FILE, CANONICAL_TEXT };
+
+static struct config *parse(const char *path, const char *text, size_t length, enum source source,
+			    struct mistakes *mistakes)
 {
-	if (length > MAX_FILE_BYTES)
+	const unsigned times = source == CANONICAL_TEXT ? CANONICAL_GROWTH : 1;
+
+	if (length > (size_t)times * MAX_FILE_BYTES)
 		return refuse_file(EFBIG, mistakes);
 
 	struct config *config = allocate(1, sizeof(*config));
 	struct report report = {0};
 	struct document document;
 
-	if (document_parse(&document, text, length, &report))
-		read_root((struct reader){path, &report, config, .hash_key_is_optional = keyless}, &document.root);
+	if (document_parse_larger(&document, text, length, times, &report))
+		read_root((struct reader){path, &report, config, .hash_key_is_optional = source != WHOLE_FILE},
+			  &document.root);
 	document_free(&document);
 	if (report.found.count) {
 		config_free(config);
@@ -54,12 +61,21 @@ static struct config *parse(const char *path, const char *text, size_t length, b
 
 struct config *config_parse(const char *path, const char *text, size_t length, struct mistakes *mistakes)
 {
-	return parse(path, text, length, false, mistakes);
+	return parse(path, text, length, WHOLE_FILE, mistakes);
 }
 
 struct config *config_parse_keyless(const char *path, const char *text, size_t length, struct mistakes *mistakes)
 {
-	return parse(path, text, length, true, mistakes);
+	return parse(path, text, length, KEYLESS_FILE, mistakes);
+}
+
+struct config *config_from_text(const char *text, size_t length, uint64_t seed, struct mistakes *mistakes)
+{
+	struct config *config = parse("/", text, length, CANONICAL_TEXT, mistakes);
+
+	if (config)
+		config->seed = seed;
+	return config;
 }
 
 struct config *config_load(const char *path, struct mistakes *mistakes)

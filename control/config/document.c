@@ -24,6 +24,7 @@ struct builder {
 	struct document *document;
 	struct registry anchors;
 	struct extent extent;
+	struct extent most;
 	uint32_t mapping_count;
 	unsigned depth;
 };
@@ -68,12 +69,13 @@ static bool extend(struct builder *builder, struct extent more, struct place pla
 {
 	builder->extent.bytes += more.bytes;
 	builder->extent.values += more.values;
-	if (builder->extent.bytes > MAX_FILE_BYTES)
-		report_add(builder->report, place, "with its aliases expanded, the file is over the limit of %d MiB",
-			   MAX_FILE_MEBIBYTES);
-	else if (builder->extent.values > MAX_VALUES)
+	if (builder->extent.bytes > builder->most.bytes)
+		report_add(builder->report, place, "with its aliases expanded, the file is over the limit of %zu MiB",
+			   builder->most.bytes >> 20);
+	else if (builder->extent.values > builder->most.values)
 		report_add(builder->report, place,
-			   "with any aliases expanded, the file is over the limit of %d keys and values", MAX_VALUES);
+			   "with any aliases expanded, the file is over the limit of %zu keys and values",
+			   builder->most.values);
 	else
 		return true;
 	return false;
@@ -290,7 +292,15 @@ static bool build_document(struct builder *builder)
 
 bool document_parse(struct document *document, const char *text, size_t length, struct report *report)
 {
-	struct builder builder = {.report = report, .document = document};
+	return document_parse_larger(document, text, length, 1, report);
+}
+
+bool document_parse_larger(struct document *document, const char *text, size_t length, unsigned times,
+			   struct report *report)
+{
+	struct builder builder = {.report = report,
+				  .document = document,
+				  .most = {(size_t)times * MAX_FILE_BYTES, (size_t)times * MAX_VALUES}};
 
 	*document = (struct document){.root.place = {1, 1}, .spare.kind = VALUE_LIST};
 	syntax_open(&builder.syntax, text, length, report);

@@ -50,6 +50,9 @@ struct document {
 
 /* False if the text cannot be read to its end. Free the document either way. */
 bool document_parse(struct document *document, const char *text, size_t length, struct report *report);
+/* The same with the limits on bytes and values so many times as high. */
+bool document_parse_larger(struct document *document, const char *text, size_t length, unsigned times,
+			   struct report *report);
 void document_free(struct document *document);
 
 static inline bool value_is_scalar(const struct value *value)

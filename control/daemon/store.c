@@ -1,5 +1,6 @@
 #include "control/daemon/store.h"
 
+#include "control/config/canonical.h"
 #include "control/config/file.h"
 #include "control/daemon/log.h"
 #include "control/daemon/state_format.h"
@@ -18,7 +19,7 @@
 #define DRAFT_FILE "state.new"
 #define MARK_FILE "generation"
 
-enum { MAX_STATE_BYTES = 4 * MAX_FILE_BYTES, MARK_BYTES = 20 + 1 + 16 + 1 };
+enum { MAX_STATE_BYTES = CANONICAL_GROWTH * MAX_FILE_BYTES, MARK_BYTES = 20 + 1 + 16 + 1 };
 
 bool store_read(const char *folder, struct orders **orders, struct failure *failure)
 {
@@ -95,7 +96,9 @@ bool store_write(const struct store *store, const struct orders *orders, struct 
 	/* What could not be read back would stop the next start. */
 	if (pieces[0].iov_len + pieces[1].iov_len + pieces[2].iov_len > MAX_STATE_BYTES) {
 		free(pieces[0].iov_base);
-		return failed(failure, "the state would be over %d MiB; let fewer slots migrate at a time",
+		return failed(failure,
+			      "the state would be over %d MiB; shorten the configuration, or let fewer slots migrate "
+			      "at a time",
 			      MAX_STATE_BYTES >> 20);
 	}
 	unlinkat(store->folder, DRAFT_FILE, 0);

@@ -7,6 +7,7 @@
 #include "control/snapshot/service_table.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* A service's need of a table. The id comes first, so that XXH128_cmp() orders these. */
 struct need {
@@ -91,6 +92,20 @@ static void list_tables(struct draft *draft, const struct holdings *held)
 		if (!held->count || !bsearch(&need->id, held->ids, held->count, sizeof(*held->ids), XXH128_cmp))
 			table->slots = reserve(draft, table->size, sizeof(uint16_t));
 	}
+}
+
+/* The kernel would grant the memory, and then kill some process for it. During a swap the tables are there twice. */
+static bool tables_fit(const struct draft *draft, struct failure *failure)
+{
+	const size_t room = (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < draft->table_count; i++)
+		bytes += draft->tables[i].size * sizeof(uint16_t);
+	return bytes <= room || failed(failure,
+				       "the tables would take %zu MiB, over the limit of half this machine's memory, "
+				       "%zu MiB; lower table_size",
+				       bytes >> 20, room >> 20);
 }
 
 static void write_services(char *file, const struct transaction *head, const struct situation *situation)
@@ -212,7 +227,7 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 	draft.head.zone_labels = reserve(&draft, extras.zone_edge_count, 1);
 	draft.head.zone_tables = reserve(&draft, extras_count_zones(config), sizeof(uint16_t));
 
-	const bool made = parcel_create(parcel, draft.size, failure);
+	const bool made = tables_fit(&draft, failure) && parcel_create(parcel, draft.size, failure);
 	if (made) {
 		char *file = parcel->bytes;
 
