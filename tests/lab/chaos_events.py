@@ -46,7 +46,7 @@ class Events:
     def _make(self, change: Change, excuses: Sequence[str] = (), meanwhile: Callable[[], None] = lambda: None) -> bool:
         """Returns whether it was acknowledged. It may fail only with one of the excuses."""
         command, after = change
-        with self._losing(after), ThreadPoolExecutor() as pool:
+        with self._losing(after, *[self.rig.orders] * bool(excuses)), ThreadPoolExecutor() as pool:
             asking = pool.submit(run, "halbach", *command, status=None, environment=self.daemon.environment)
             meanwhile()
             result = asking.result()

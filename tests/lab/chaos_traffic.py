@@ -19,7 +19,7 @@ CONNECTIONS, SPEAKERS, TICK_SECONDS = 100, 5, 0.05
 
 
 class Connection(NamedTuple):
-    socket: socket.socket
+    end: socket.socket
     backend: str
     opened: float
 
@@ -43,7 +43,7 @@ class Traffic:
             finally:
                 ended.set()
         for connection in self.connections:
-            connection.socket.close()
+            connection.end.close()
         self.background.result()
 
     def _flow(self, ended: threading.Event) -> None:
@@ -59,7 +59,7 @@ class Traffic:
         age = time.monotonic() - connection.opened
         self.greatest_age = max(self.greatest_age, age)
         try:
-            assert echo(connection.socket, b"%d" % self.echoes) == connection.backend
+            assert echo(connection.end, b"%d" % self.echoes) == connection.backend
         except (OSError, ValueError) as error:
             raise AssertionError(f"a connection to {connection.backend} broke after {age:.1f} s") from error
 
@@ -67,7 +67,7 @@ class Traffic:
         """Returns the backend. One of the youngest makes way, so that some grow old."""
         with self.turn:
             if len(self.connections) == CONNECTIONS:
-                self.connections.pop(-1 - int(self.chance.expovariate(0.15)) % CONNECTIONS).socket.close()
+                self.connections.pop(-1 - int(self.chance.expovariate(0.15)) % CONNECTIONS).end.close()
             opened = self.lab.client.connect(self.lab.service[self.chance.choice([4, 6])], ECHO_PORT)
             self.connections.append(Connection(opened, echo(opened), time.monotonic()))
             self.opened += 1
@@ -88,6 +88,6 @@ class Traffic:
             self.opening = not backends
             for connection in [connection for connection in self.connections if connection.backend in backends]:
                 self.connections.remove(connection)
-                connection.socket.close()
+                connection.end.close()
         yield
         self.opening = True
