@@ -1,11 +1,15 @@
 """Every example configuration, and every YAML block of the manual, passes `halbach check` and the schema."""
 
+import json
+
 import jsonschema
 import pytest
 import yaml
 
-from support.configuration import HASH_KEY
+from support.captures import spread
+from support.configuration import CLIENT, HASH_KEY, SERVICE, as_people_save
 from support.installation import TREE, code_blocks, schema_of
+from support.packets import SYN, Flow
 
 PAGES = [TREE / "README.md", *sorted(TREE.glob("docs/*.md"))]
 EXAMPLES = {f"{page.name}:{number}": block
@@ -37,3 +41,22 @@ def test_example(halbach, name):
 
 def test_the_starter_suits_the_schema(halbach):
     jsonschema.Draft7Validator(SCHEMA).validate(yaml.safe_load(halbach.run("init").stdout))
+
+
+@pytest.mark.parametrize("name", ["init", *(name for name in EXAMPLES if name.endswith(".yaml"))])
+def test_an_example_forwards_the_same_however_it_is_saved(halbach, name):
+    text = EXAMPLES.get(name) or halbach.run("init").stdout
+    targets = [("tcp", SERVICE[4], 80), ("tcp", SERVICE[6], 443), ("udp", "203.0.113.20", 10000)]
+    capture = halbach.write_capture(spread([
+        Flow(protocol, CLIENT[6 if ":" in address else 4], 1024 + number, address, port).frame(SYN)
+        for protocol, address, port in targets for number in range(50)]))
+
+    def outcome(content):
+        (path := halbach.new_path(".yaml")).write_bytes(content)
+        return halbach.run("replay", "-c", path, capture, "-o", "-", "--json", text=False)
+
+    expected = outcome(text.encode())
+    assert json.loads(expected.stderr)["forwarded"] >= 50
+    for form, content in as_people_save(text).items():
+        found = outcome(content)
+        assert (found.stdout, found.stderr) == (expected.stdout, expected.stderr), form

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from halbach_lab.hosts import run
+from support.configuration import as_people_save
 from wrapper import status
 
 UP = ["halbach-backend", "up", "--device=eth0", "--from=192.0.2.0/24"]
@@ -184,11 +185,13 @@ def test_without_privileges_the_cure_is_named(backend, command, lacking):
 def test_a_file_says_the_same_as_options(backend, tmp_path):
     backend.run(*UP, *ADDRESSES[:2], "--gue-port=19523", "--gue-port=6080", "--mss=1300")
     expected = status(backend)
-    backend.run("halbach-backend", "down")
-    (tmp_path / "backend.yaml").write_text("device: eth0\naddress: [203.0.113.10, '2001:db8:f::10']\n"
-                                           "from:\n  - 192.0.2.0/24\ngue_port: [19523, 6080]\nmss: 1300\n")
-    backend.run("halbach-backend", "up", "-c", tmp_path / "backend.yaml")
-    assert status(backend) == expected
+    text = ("device: eth0\naddress: [203.0.113.10, '2001:db8:f::10']\n"
+            "from:\n  - 192.0.2.0/24\ngue_port: [19523, 6080]\nmss: 1300\n")
+    for content in text.encode(), *as_people_save(text).values():
+        backend.run("halbach-backend", "down")
+        (tmp_path / "backend.yaml").write_bytes(content)
+        backend.run("halbach-backend", "up", "-c", tmp_path / "backend.yaml")
+        assert status(backend) == expected
 
 
 def test_the_most_addresses_can_be_replaced_by_as_many_others(backend, tmp_path):

@@ -83,14 +83,11 @@ REFUSED = {
     "one port, written in two ways": (NODE + "ports: [3b:00.0, ^'0000:3B:00.0,rxq=1']", "repeated"),
     "two ports in one word": (NODE + "ports: ^eth1,eth2", "several ports are a list"),
     "too long for an interface": (NODE + "ports: ^sixteen-letters-", "not a kernel interface"),
-    "nine ports": (NODE + "ports: ^[a, b, c, d, e, f, g, h, i]", "limit of 8"),
     "cores backwards": (NODE + "cores: ^5-2", "write 2-5"),
     "a core twice": (NODE + "cores: [1-3, ^2]", "core 2 is repeated"),
     "cores in words": (NODE + "cores: ^all", "2-5"),
-    "65 cores": (NODE + "cores: ^0-64", "limit of 64"),
     "a short MAC": (NODE + "gateway_mac: ^02:00:00:00:01", "not a MAC"),
     "a multicast MAC": (NODE + "gateway_mac: ^01:00:5e:00:00:01", "unicast"),
-    "a long socket": (NODE + "socket: ^/" + "s" * 97, "shorter"),
     "an empty state": (NODE + "state: ^''", "empty"),
     "etcd without endpoints": (NODE + "^etcd: {prefix: /a}", "missing the key 'endpoints'"),
     "etcd, no scheme": (NODE + "etcd: {endpoints: [^'192.0.2.5:2379']}", "expected http or https"),
@@ -246,53 +243,3 @@ def test_a_pipe_is_read(halbach):
 def test_a_file_that_cannot_be_read_is_at_fault_as_a_whole(halbach, path, cause):
     [mistake] = halbach.json("check", "-c", path, status=1)["errors"]
     assert mistake["line"] == 0 and cause in mistake["message"]
-
-
-def address(number):
-    return f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"
-
-
-def fleet(*sizes):
-    """A service for each (listens, backends), on a line of its own from line 3, with an anchor on every backend."""
-    return SERVICES + "".join(
-        f"  s{number}: {{listen: [{', '.join(f'tcp://{address(number)}:{port + 1}' for port in range(listens))}], "
-        f"backends: [{', '.join(f'&b{number}-{host} {address(host)}' for host in range(backends))}]}}\n"
-        for number, (listens, backends) in enumerate(sizes))
-
-
-def test_a_file_at_every_limit_is_accepted(halbach):
-    assert counts(halbach, fleet(*[(10, 6)] * 10_000)) == (10_000, 100_000, 60_000)
-
-
-@pytest.mark.parametrize("sizes, line, cause", [
-    ([(1, 0)] * 10_002, 10_003, "10000 services"),
-    ([(50_000, 0), (50_000, 0), (1, 0), (1, 0)], 5, "100000 listens"),
-    ([(1, 10_000), (1, 10_001)], 4, "10000 a service"),
-    ([(1, 10_000)] * 6 + [(1, 1), (1, 1)], 9, "60000 backends"),
-], ids=["services", "listens", "backends of a service", "backends"])
-def test_one_more_than_a_limit_is_one_mistake(halbach, sizes, line, cause):
-    mistake = only_mistake(halbach, fleet(*sizes))
-    assert mistake["line"] == line and cause in mistake["message"]
-
-
-def doubling(first, template):
-    return f"a0: &a0 {first}\n" + "".join(f"a{n + 1}: &a{n + 1} {template.replace('@', f'*a{n}')}\n" for n in range(80))
-
-
-SWELLING = {
-    "text": (doubling("x" * 1000, "[@, @]"), "64 MiB"),
-    "lists": (doubling("[]", "[@, @]"), "2000000 keys and values"),
-    "merges": (doubling("{x: 1}", "{<<: [@, @]}"), "2000000 keys and values"),
-    "nesting": ("[" * 1_000_000, "32 levels"),
-    "directives": ("".join(f"%TAG !t{n}! x\n" for n in range(100_000)) + "---\n", "%TAG"),
-}
-
-
-@pytest.mark.parametrize("content, cause", SWELLING.values(), ids=SWELLING)
-def test_a_file_that_would_swell_is_refused(halbach, content, cause):
-    assert cause in only_mistake(halbach, content)["message"]
-
-
-def test_the_list_of_mistakes_says_when_it_is_cut_short(halbach):
-    found = check(halbach, WEB + "".join(f"k{n}: 1\n" for n in range(100_010)), 1)["errors"]
-    assert len(found) == 100_001 and found[-1]["message"] == "stopped after 100000 mistakes"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 HASH_KEY = "a key for the tests, and no secret"
@@ -36,3 +37,12 @@ def web(backends: list[Any], node: Settings | None = None, **settings: Any) -> S
 def draining_a(node: Settings | None = None, **settings: Any) -> Settings:
     """After web([A]), this shows what the flow table holds: a flow that it remembers goes to A, and any other to B."""
     return web([{"address": A, "state": "draining"}, B], node, **settings)
+
+
+def as_people_save(text: str) -> dict[str, bytes]:
+    """The same file in other forms. Names of services, backends and devices, and the hash key, keep their case."""
+    windows = text.replace("\n", "\r\n")
+    kept = r"^  [\w-]+:$|(?<=name: )[\w-]+|(?<=hash_key: ).*|(?<=device: ).*"
+    capitals = re.sub(f"({kept})|[a-z]", lambda match: match[1] or match[0].upper(), text, flags=re.MULTILINE)
+    return {"CRLF": windows.encode(), "BOM": windows.encode("utf-8-sig"), "UTF-16": windows.encode("utf-16"),
+            "capitals": capitals.encode(), "spaced out": text.replace("\n", "  \n\n").rstrip().encode()}
