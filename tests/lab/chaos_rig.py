@@ -10,7 +10,6 @@ from pathlib import Path
 from chaos_orders import ANCHOR, Edition, Orders
 from chaos_traffic import Traffic
 from daemon_rig import Daemon
-from halbach_lab.hosts import wait_for
 from halbach_lab.lab import Lab, bracketed
 from halbach_lab.server import ECHO_PORT
 from live import echo
@@ -18,6 +17,7 @@ from support.configuration import Settings
 
 DISK_BYTES = 256 << 10
 UNSERVED_PORT = 9
+COUNTER_READINGS = 50
 
 
 class Rig(contextlib.ExitStack):
@@ -84,12 +84,15 @@ class Rig(contextlib.ExitStack):
                 assert echo(flow) == ANCHOR if port == ECHO_PORT else flow.send(b"x")
         self.tally[dataplane := self.pids()["dataplane"]] += 1
 
-        def add_up() -> bool:
-            status, services = self.daemon.status(), self.daemon.json("services")
-            assert status["received"] == sum(status[key] for key in ("forwarded", "replied", "passed", "dropped"))
-            assert status["dropped"] == sum(status["drops"].values())
-            return bool(status["forwarded"] == sum(service["packets"] for service in services.values()) and
-                        status["drops"].get("no_service") == services["tally"]["packets"] == self.tally[dataplane])
-
+        # Counters that are read one after the other differ if a late ACK comes between.
         with self.traffic.turn:
-            wait_for(add_up, "the counters to add up")
+            for _ in range(COUNTER_READINGS):
+                status, services = self.daemon.status(), self.daemon.json("services")
+                if status["forwarded"] == sum(service["packets"] for service in services.values()):
+                    break
+            else:
+                raise AssertionError(f"the services' packets are not those forwarded: {services}, {status}")
+        assert status["received"] == sum(status[key] for key in ("forwarded", "replied", "passed", "dropped"))
+        assert status["dropped"] == sum(status["drops"].values())
+        assert status["drops"].get("no_service") == services["tally"]["packets"] == self.tally[dataplane], \
+            f"{self.tally[dataplane]} of each were sent: {services}, {status}"

@@ -31,11 +31,15 @@ json_t *describe_service(const struct view *view, const struct service *service,
 
 		json_object_set_new(states, state,
 				    json_integer(json_integer_value(json_object_get(states, state)) + 1));
-		if (report) {
+		if (report)
 			sum.tracked_flows += report->backends[place].tracked_flows;
-			sum.packets += report->backends[place].packets;
-			sum.bytes += report->backends[place].bytes;
-		}
+	}
+	/* Its own counters, which unlike its backends' do not fall when one is removed. */
+	if (report) {
+		const struct service_report *own = &report_services(report)[service - view->situation.config->services];
+
+		sum.packets = own->packets;
+		sum.bytes = own->bytes;
 	}
 
 	json_t *answer =
