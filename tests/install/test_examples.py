@@ -1,7 +1,5 @@
 """Every example configuration, and every YAML block of the manual, passes `halbach check` and the schema."""
 
-import json
-
 import jsonschema
 import pytest
 import yaml
@@ -53,10 +51,10 @@ def test_an_example_forwards_the_same_however_it_is_saved(halbach, name):
 
     def outcome(content):
         (path := halbach.new_path(".yaml")).write_bytes(content)
-        return halbach.run("replay", "-c", path, capture, "-o", "-", "--json", text=False)
+        output = halbach.new_path(".pcap")
+        return halbach.json("replay", "-c", path, capture, "-o", output), output.read_bytes()
 
     expected = outcome(text.encode())
-    assert json.loads(expected.stderr)["forwarded"] >= 50
+    assert expected[0]["forwarded"] >= 50
     for form, content in as_people_save(text).items():
-        found = outcome(content)
-        assert (found.stdout, found.stderr) == (expected.stdout, expected.stderr), form
+        assert outcome(content) == expected, form

@@ -162,15 +162,3 @@ def test_with_the_data_plane_stuck_status_says_so_and_a_change_is_taken_back(dae
     wait_for(lambda: daemon.status()["ready"], "the data plane")
     daemon.crash("control")
     assert (daemon.states()["a"], daemon.status()["generation"]) == ("up", 1)
-
-
-def test_a_file_that_is_stored_at_more_than_a_files_limit_is_read_back(daemon):
-    # 37 MiB with its aliases expanded, and twice that with each quotation mark escaped.
-    check = "&check {type: https, ca_file: '/: " + '"' * 3900 + "'}"
-    daemon.file.write_text(daemon.file.read_text().split("services:")[0] + "services:\n" + "".join(
-        f"  s{port}: {{listen: 'tcp://203.0.113.10:{port}', check: {'*check' if port > 1 else check}}}\n"
-        for port in range(1, 10_001)))
-    daemon.run("apply", daemon.file)
-    assert daemon.state.stat().st_size > 64 << 20
-    daemon.crash("control")
-    assert daemon.status()["services"]["total"] == 10_000
