@@ -2,7 +2,7 @@
 
 #include "control/config/canonical.h"
 #include "control/config/file.h"
-#include "control/config/sections.h"
+#include "control/config/sections/sections.h"
 #include "control/memory.h"
 
 #include <errno.h>
