@@ -152,6 +152,29 @@ TEST(only_some_keys_of_the_node_need_a_restart)
 	config_free(full);
 }
 
+/* Its defaults can take a file that was accepted over the limits. Aliases are a quick way to get there. */
+TEST(what_is_read_back_may_be_over_the_limits_of_a_file)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *stream = open_memstream(&text, &length);
+	struct mistakes mistakes = {0};
+
+	fputs("services:\n  a: &a {listen: 'any://10.0.0.1', deny: [", stream);
+	for (unsigned i = 0; i < 1000; i++)
+		fprintf(stream, "10.1.%u.%u, ", i / 256, i % 256);
+	fputs("]}\n  b: {listen: 'any://10.0.0.2', <<: [", stream);
+	for (unsigned i = 0; i < 2000; i++)
+		fputs("*a, ", stream);
+	fputs("]}\n", stream);
+	fclose(stream);
+	assert_null(config_parse_keyless("/", text, length, &mistakes));
+	assert_non_null(strstr(mistakes.items->cause, "2000000 keys and values"));
+	config_free(parse(text));
+	mistakes_free(&mistakes);
+	free(text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -160,6 +183,7 @@ int main(void)
 		cmocka_unit_test(any_name_reads_back_as_itself),
 		cmocka_unit_test(a_port_has_a_kind_and_a_kernel_interface),
 		cmocka_unit_test(only_some_keys_of_the_node_need_a_restart),
+		cmocka_unit_test(what_is_read_back_may_be_over_the_limits_of_a_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
