@@ -48,7 +48,8 @@ static struct config *parse(const char *path, const char *text, size_t length, e
 	struct document document;
 
 	if (document_parse_larger(&document, text, length, times, &report))
-		read_root((struct reader){path, &report, config, .hash_key_is_optional = source != WHOLE_FILE},
+		read_root((struct reader){path, &report, config, .hash_key_is_optional = source != WHOLE_FILE,
+					  .services_only = source == KEYLESS_FILE},
 			  &document.root);
 	document_free(&document);
 	if (report.found.count) {
@@ -78,7 +79,7 @@ struct config *config_from_text(const char *text, size_t length, uint64_t seed, 
 	return config;
 }
 
-struct config *config_load(const char *path, struct mistakes *mistakes)
+struct config *config_load_by(config_parser *parser, const char *path, struct mistakes *mistakes)
 {
 	size_t length;
 	char *text = file_read(path, MAX_FILE_BYTES, &length);
@@ -86,10 +87,15 @@ struct config *config_load(const char *path, struct mistakes *mistakes)
 	if (!text)
 		return refuse_file(errno, mistakes);
 
-	struct config *config = config_parse(path, text, length, mistakes);
+	struct config *config = parser(path, text, length, mistakes);
 
 	free(text);
 	return config;
+}
+
+struct config *config_load(const char *path, struct mistakes *mistakes)
+{
+	return config_load_by(config_parse, path, mistakes);
 }
 
 void config_free(struct config *config)

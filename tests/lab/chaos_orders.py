@@ -29,11 +29,13 @@ class Orders(NamedTuple):
         return Orders(edition._replace(words=words), self.current, self.serve)
 
     def told(self, name: str, action: str, weight: int) -> Orders:
-        word = dict(self.current.words.get(name, {}))
-        word = {"drain": {**word, "state": "draining"}, "disable": {**word, "state": "disabled"},
-                "enable": {**word, "state": "up"}, "weight": {**word, "weight": weight}, "reset": {}}[action]
-        if action == "enable" and self.current.backends[name]["state"] == "up":
-            del word["state"]
+        word = {} if action == "reset" else dict(self.current.words.get(name, {}))
+        if action == "weight":
+            word["weight"] = weight
+        elif action == "enable" and self.current.backends[name]["state"] == "up":
+            word.pop("state", None)
+        elif action != "reset":
+            word["state"] = {"drain": "draining", "disable": "disabled", "enable": "up"}[action]
         return self._replace(current=self.current._replace(words={**self.current.words, name: word}))
 
     def backends(self) -> dict[str, Settings]:
