@@ -5,6 +5,7 @@
 #include "control/fleet/fleet.h"
 #include "control/log.h"
 #include "control/memory.h"
+#include "control/programs.h"
 #include "control/state/guards.h"
 #include "control/state/startup.h"
 
@@ -149,7 +150,9 @@ int main(int argc, char **argv)
 		log_line("%s", failure.text);
 	orders_release(startup.orders);
 	free(signpost);
-	if (!started || event_base_dispatch(control.loop))
+	if (!started)
+		return EXIT_NOT_STARTED;
+	if (event_base_dispatch(control.loop))
 		return EXIT_FAILURE;
 	if (control.fleet)
 		fleet_leave(control.fleet);

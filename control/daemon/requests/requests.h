@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/daemon/change.h"
+#include "control/json.h"
 
 struct request {
 	struct control *control;
@@ -31,8 +32,6 @@ change_handler request_apply, request_confirm, request_rollback, request_backend
 /* Applies the balancer's own file, and logs how that went. */
 void reload_file(struct control *control);
 
-json_t *refusal(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
 /* NULL or false if it was not given. */
 const char *text_argument(const struct request *request, const char *name);
 bool flag_argument(const struct request *request, const char *name);
@@ -51,6 +50,7 @@ json_t *warn_of_new_backends(const struct change *change);
 
 /* {"changed": ..., "generation": ...} */
 json_t *answer_change(const struct change *change, bool changed);
+json_t *answer_serve(const struct change *change, bool serve);
 
 /* The short plan of a change: for the first few services that differ. view is from before the change. */
 json_t *plan_briefly(const struct view *view, const struct orders *after);
