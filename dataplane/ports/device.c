@@ -101,8 +101,7 @@ static bool start_device(const struct port *port, uint16_t device, struct failur
 	/* Neighbour discovery needs multicast, and the kernel cannot ask for its groups through a TAP device. */
 	if (port->setup->kind != PORT_KERNEL)
 		rte_eth_allmulticast_enable(device);
-	/* DPDK always switches virtio's VLAN filter on. Opening it tag by tag would take 4,096 round trips to the host.
-	 */
+	/* DPDK always switches virtio's VLAN filter on, and opening it tag by tag would slow every restart. */
 	if (!rte_eth_dev_info_get(device, &info) && !strcmp(info.driver_name, "net_virtio"))
 		rte_eth_promiscuous_enable(device);
 	return true;
