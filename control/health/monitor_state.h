@@ -23,7 +23,8 @@ struct target {
 	uint32_t interval;
 	uint32_t timeout;
 	bool has_way;
-	uint64_t stalls; /* these two as they were when the probe started */
+	int64_t tick; /* these three as they were when the probe started */
+	uint64_t stalls;
 	uint64_t outages;
 };
 

@@ -29,7 +29,9 @@ static void on_result(void *context, struct result *result)
 	struct target *target = context;
 	struct monitor *monitor = target->monitor;
 	const int64_t now = wall_time();
-	const bool overdue = result->latency / 1000 >= target->interval;
+	/* By the wheel's clock. Probes that one long turn of the loop had made overdue would all start again together,
+	 * which makes the next turn as long, and so on for good. */
+	const bool overdue = (monitor->wheel.tick - target->tick) * WHEEL_TICK >= target->interval;
 	bool changed = false;
 
 	if (result->outcome != OUTCOME_PASSED && target->outages != monitor->outages) {
@@ -64,6 +66,7 @@ static void on_timer(void *context)
 		probe_expire(&target->probe);
 	} else if (target->has_way && monitor->ports_up[target->probe.path.way.port] &&
 		   !why_impossible(monitor, &target->probe.path)) {
+		target->tick = monitor->wheel.tick;
 		target->stalls = monitor->wheel.stalls;
 		target->outages = monitor->outages;
 		timer_set_after(&monitor->wheel, &target->timer, target->timeout);
