@@ -18,22 +18,41 @@ struct nlmsghdr *netlink_question(struct netlink_room *room, uint16_t type, uint
 	return question;
 }
 
-int netlink_ask(const struct nlmsghdr *question, mnl_cb_t reader, void *context)
+int netlink_ask_by(struct mnl_socket **line, const struct nlmsghdr *question, mnl_cb_t reader, void *context)
 {
-	struct mnl_socket *kernel = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
 	_Alignas(struct nlmsghdr) char answer[ANSWER_SIZE];
 
-	if (!kernel)
+	if (!*line && !(*line = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)))
 		return -errno;
-	int state = mnl_socket_sendto(kernel, question, question->nlmsg_len) < 0 ? MNL_CB_ERROR : MNL_CB_OK;
+	int state = mnl_socket_sendto(*line, question, question->nlmsg_len) < 0 ? MNL_CB_ERROR : MNL_CB_OK;
 	while (state == MNL_CB_OK) {
-		const ssize_t size = mnl_socket_recvfrom(kernel, answer, sizeof(answer));
+		const ssize_t size = mnl_socket_recvfrom(*line, answer, sizeof(answer));
 
 		state = size < 0 ? MNL_CB_ERROR : mnl_cb_run(answer, size, 0, 0, reader, context);
+		if (!(question->nlmsg_flags & NLM_F_ACK))
+			break;
 	}
 	const int result = state == MNL_CB_ERROR ? -errno : 0;
 
-	mnl_socket_close(kernel);
+	/* What is left of this answer must not pass for the next. */
+	if (result)
+		netlink_hang_up(line);
+	return result;
+}
+
+void netlink_hang_up(struct mnl_socket **line)
+{
+	if (*line)
+		mnl_socket_close(*line);
+	*line = NULL;
+}
+
+int netlink_ask(const struct nlmsghdr *question, mnl_cb_t reader, void *context)
+{
+	struct mnl_socket *line = NULL;
+	const int result = netlink_ask_by(&line, question, reader, context);
+
+	netlink_hang_up(&line);
 	return result;
 }
 

@@ -19,5 +19,10 @@ struct nlmsghdr *netlink_question(struct netlink_room *room, uint16_t type, uint
  * was being dumped changed meanwhile. */
 int netlink_ask(const struct nlmsghdr *question, mnl_cb_t reader, void *context);
 
+/* The same for a run of questions, which share a socket, as making one costs more than most answers do. *line starts
+ * as NULL, and reader must take the whole answer. Without NLM_F_ACK, that is one message. */
+int netlink_ask_by(struct mnl_socket **line, const struct nlmsghdr *question, mnl_cb_t reader, void *context);
+void netlink_hang_up(struct mnl_socket **line);
+
 /* The attribute of this type after a fixed header of this size, or NULL. */
 const struct nlattr *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type);

@@ -38,10 +38,14 @@ static bool is_link_local(const struct address *address)
 	return address->family == IPV6 && address->bytes[0] == 0xfe && (address->bytes[1] & 0xc0) == 0x80;
 }
 
-static void add_path(struct route *route, const struct links *links, const struct address *backend, struct path path)
+static void add_path(struct route *route, const struct links *links, const struct route_question *question,
+		     struct path path)
 {
+	const struct address *backend = &question->destination;
+
 	if (link_is_ours(links_find(links, path.link)))
-		path.source = route_ask_source(&(struct route_question){.destination = *backend, .link = path.link});
+		path.source = route_ask_source(
+			&(struct route_question){.destination = *backend, .link = path.link, .line = question->line});
 	if (is_link_local(&path.source) && !is_link_local(backend))
 		path.source = (struct address){0};
 	route->paths = array_grow(route->paths, route->path_count, sizeof(path));
@@ -61,7 +65,7 @@ static void add_standby(struct route *route, const struct links *links, struct r
 		for (size_t i = 0; i < answer.path_count; i++) {
 			answer.paths[i].standby = true;
 			if (answer.paths[i].link == question.link)
-				add_path(route, links, &question.destination, answer.paths[i]);
+				add_path(route, links, &question, answer.paths[i]);
 		}
 	free(answer.paths);
 }
@@ -70,7 +74,7 @@ static void add_paths(struct route *route, const struct links *links, struct rou
 		      const struct route_answer *answer)
 {
 	for (size_t i = 0; i < answer->path_count; i++)
-		add_path(route, links, &question.destination, answer->paths[i]);
+		add_path(route, links, &question, answer->paths[i]);
 	for (size_t i = 0; i < links->count; i++) {
 		question.link = links->items[i].index;
 		if (link_is_ours(&links->items[i]) && links->items[i].up && !route_uses_link(route, question.link))
@@ -107,7 +111,7 @@ static struct route *find_or_add(struct routes *routes, const struct links *link
 struct route *routes_hold(struct routes *routes, const struct links *links, const struct address *backend,
 			  const struct address *source)
 {
-	const struct route_question question = {.destination = *backend, .source = *source};
+	const struct route_question question = {.destination = *backend, .source = *source, .line = &routes->line};
 	struct route_answer answer;
 	const int error = route_ask(&question, &answer);
 	struct route *route = NULL;
@@ -141,6 +145,7 @@ void routes_forget(struct routes *routes)
 {
 	tdestroy(routes->root, release_node);
 	routes->root = NULL;
+	netlink_hang_up(&routes->line);
 }
 
 bool route_uses_link(const struct route *route, uint32_t link)

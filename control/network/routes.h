@@ -19,6 +19,7 @@ struct route {
 /* The routes found lately. Empty when zeroed. */
 struct routes {
 	void *root;
+	struct mnl_socket *line;
 };
 
 /* source, unless it is unspecified, is an address of this machine for the kernel's rules to see. Returns NULL where the

@@ -98,12 +98,13 @@ static int ask(const struct route_question *asked, unsigned flags, mnl_cb_t read
 	struct netlink_room room;
 	struct nlmsghdr *question = netlink_question(&room, RTM_GETROUTE, 0, &header, sizeof(header));
 
+	question->nlmsg_flags &= ~NLM_F_ACK; /* one system call less for each backend */
 	attribute_put_address(question, RTA_DST, &asked->destination);
 	if (!address_is_unspecified(&asked->source))
 		attribute_put_address(question, RTA_SRC, &asked->source);
 	if (asked->link)
 		mnl_attr_put_u32(question, RTA_OIF, asked->link);
-	return -netlink_ask(question, reader, context);
+	return -netlink_ask_by(asked->line, question, reader, context);
 }
 
 int route_ask(const struct route_question *question, struct route_answer *answer)

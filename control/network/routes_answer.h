@@ -40,8 +40,9 @@ struct route_answer {
 
 struct route_question {
 	struct address destination;
-	struct address source; /* or unspecified */
-	int link;	       /* to consider only routes by this one, or 0 */
+	struct address source;	  /* or unspecified */
+	int link;		  /* to consider only routes by this one, or 0 */
+	struct mnl_socket **line; /* to ask it by */
 };
 
 /* These return 0 or an errno. Where the route names a nexthop object, only route_answer_expand() gives its paths. */
