@@ -5,7 +5,7 @@ event = dependency('libevent_core', version: '>=2.1')
 maths = meson.get_compiler('c').find_library('m')
 
 common = declare_dependency(
-  link_with: static_library('common', 'log.c', 'memory.c', include_directories: top),
+  link_with: static_library('common', 'log.c', 'memory.c', 'parallel.c', include_directories: top),
   include_directories: top,
   dependencies: xxhash)
 
@@ -23,7 +23,7 @@ snapshot = declare_dependency(
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
     'history/era.c', 'snapshot/earlier.c',
     dependencies: [config, jansson]),
-  dependencies: [config, jansson])
+  dependencies: [config, jansson, threads])
 
 network_needs = [snapshot, netlink, event, maths]
 network = declare_dependency(

@@ -1,12 +1,14 @@
 #include "control/snapshot/transaction.h"
 
 #include "control/memory.h"
+#include "control/parallel.h"
 #include "control/snapshot/earlier.h"
 #include "control/snapshot/extras.h"
 #include "control/snapshot/listen_index.h"
 #include "control/snapshot/service_table.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* A service's need of a table. The id comes first, so that XXH128_cmp() orders these. */
@@ -139,27 +141,38 @@ static void write_services(char *file, const struct transaction *head, const str
 	}
 }
 
-static void fill(const struct need *need, uint64_t seed, uint16_t *slots)
+/* A table that the data plane lacks, and its place in the transaction. */
+struct filling {
+	const struct need *need;
+	uint64_t seed;
+	uint16_t *slots;
+};
+
+static void fill(const void *fillings, size_t index)
 {
-	if (need->era)
-		era_fill(need->era, seed, slots);
+	const struct filling *filling = (const struct filling *)fillings + index;
+
+	if (filling->need->era)
+		era_fill(filling->need->era, filling->seed, filling->slots);
 	else
-		service_table_write(&need->table, slots);
+		service_table_write(&filling->need->table, filling->slots);
 }
 
-static void write_tables(char *file, const struct draft *draft)
+static void write_tables(char *file, const struct draft *draft, unsigned busy_cores)
 {
 	struct transaction_service *services = (void *)(file + draft->head.services.offset);
 	uint16_t *zone_tables = (void *)(file + draft->head.zone_tables.offset);
 	struct transaction_earlier_table *earlier_tables = (void *)(file + draft->head.earlier_tables.offset);
-	size_t count = 0;
+	struct filling *fillings = allocate(draft->table_count, sizeof(*fillings));
+	size_t count = 0, lacking = 0;
 
 	memcpy(file + draft->head.tables.offset, draft->tables, draft->head.tables.size);
 	for (const struct need *need = draft->needs; need < draft->needs + draft->need_count; need++) {
 		struct transaction_service *service = &services[need->service];
 
 		if (is_first_of_its_id(draft, need) && draft->tables[count++].slots.size)
-			fill(need, draft->head.seed, (uint16_t *)(file + draft->tables[count - 1].slots.offset));
+			fillings[lacking++] = (struct filling){
+				need, draft->head.seed, (uint16_t *)(file + draft->tables[count - 1].slots.offset)};
 		if (need->era)
 			earlier_tables[need->earlier_place].table = count - 1;
 		else if (need->label == UNLISTED)
@@ -167,6 +180,8 @@ static void write_tables(char *file, const struct draft *draft)
 		else
 			zone_tables[service->zone_tables.first + need->label - 1] = count - 1;
 	}
+	run_in_parallel(fill, fillings, lacking, busy_cores);
+	free(fillings);
 }
 
 static struct holdings list_holdings(const struct draft *draft)
@@ -237,7 +252,8 @@ bool transaction_write(const struct situation *situation, const struct holdings 
 		write_services(file, &draft.head, situation);
 		extras_write(file, &draft.head, config, &extras);
 		earlier_write(file, &draft.head, situation);
-		write_tables(file, &draft);
+		/* Workers must not lose their cores, but they have no use for them until they have tables. */
+		write_tables(file, &draft, held->count ? MAX(config->node.core_count, 1) : 0);
 		*next = list_holdings(&draft);
 	}
 	draft_free(&draft);
