@@ -121,18 +121,23 @@ static void swap(struct builder *builder, const struct view *view, struct mark m
 	}
 	pthread_mutex_lock(&builder->talk);
 	builder_set_patience(builder, LONG_PATIENCE);
-	if (channel_deliver(&builder->channel, &transaction, next, &failure)) {
+
+	const bool taken = channel_deliver(&builder->channel, &transaction, next, &failure);
+
+	if (taken) {
 		builder->mark = builder->running = mark;
 		count_swap(builder, steady_time() - start);
 		store_write_mark(builder->store, mark);
-		if (builder->history != situation.history->digest)
-			history_write(builder->store, situation.history, situation.config);
-		builder->history = situation.history->digest;
 		note_live(builder, view);
 	} else if (!builder->channel.broken) {
 		note_refusal(builder, view, &failure);
 	}
 	pthread_mutex_unlock(&builder->talk);
+	/* Nobody need wait for this: the next start would add the table in force to the last history anyway. */
+	if (taken && builder->history != situation.history->digest) {
+		history_write(builder->store, situation.history, situation.config);
+		builder->history = situation.history->digest;
+	}
 }
 
 static void make_live(struct builder *builder, const struct view *view)
