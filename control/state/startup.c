@@ -1,7 +1,6 @@
 #include "control/state/startup.h"
 
 #include "control/clock.h"
-#include "control/config/canonical.h"
 #include "control/config/file.h"
 #include "control/log.h"
 #include "control/memory.h"
@@ -161,19 +160,18 @@ struct startup startup_orders(const char *path, const char *folder)
 	return startup;
 }
 
-struct config *startup_config(const char *path)
+const struct revision *startup_node(const char *path)
 {
 	struct orders *orders = choose(path, false).orders;
-	struct mistakes mistakes = {0};
+	struct failure failure;
 
 	if (!orders)
 		return NULL;
 
-	const struct revision *revision = orders->current.revision;
-	struct config *config = config_from_text(revision->text, revision->length, revision->config->seed, &mistakes);
+	const struct revision *bare = revision_with_services(orders->current.revision, "services: {}\n", &failure);
 
-	print_mistakes(path, &mistakes);
-	mistakes_free(&mistakes);
+	if (!bare)
+		log_line("%s", failure.text);
 	orders_release(orders);
-	return config;
+	return bare;
 }

@@ -3,9 +3,9 @@
 
 #include "control/state/orders.h"
 
-/* The file's if it is valid and has changed since it was last read, and otherwise the stored one. It writes nothing.
+/* The file's if it is valid and has changed since it was last read, and otherwise the stored one; less its services.
  * Returns NULL once it has printed why there is neither. */
-struct config *startup_config(const char *path);
+const struct revision *startup_node(const char *path);
 
 struct startup {
 	struct orders *orders;

@@ -3,6 +3,7 @@
 #include "control/memory.h"
 #include "control/state/startup.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,11 +20,14 @@ static int run(const struct invocation *invocation)
 	/* Links in it are not followed here, so that a reload follows them afresh. */
 	char *folder = get_current_dir_name();
 	char *absolute = *path == '/' || !folder ? format_text("%s", path) : format_text("%s/%s", folder, path);
-	struct config *config = startup_config(absolute);
+	const struct revision *revision = startup_node(absolute);
 	int status = EXIT_FAILURE;
 
-	if (config) {
-		const struct supervision supervision = {&config->node, absolute, socket ? socket : config->node.socket,
+	/* This process lives long, and has no more use for what reading the services took. */
+	malloc_trim(0);
+	if (revision) {
+		const struct node *node = &revision->config->node;
+		const struct supervision supervision = {node, absolute, socket ? socket : node->socket,
 							option_value(invocation, &verbose_option)};
 
 		if (supervise(&supervision, &failure))
@@ -31,7 +35,7 @@ static int run(const struct invocation *invocation)
 		else if (*failure.text)
 			refuse("%s", failure.text);
 	}
-	config_free(config);
+	revision_release(revision);
 	free(absolute);
 	free(folder);
 	return status;
