@@ -2,6 +2,7 @@
 
 #include "control/config/array.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -76,6 +77,13 @@ void grid_add(struct grid *grid, const char *format, ...)
 
 static int text_width(const char *text)
 {
+	const char *rest = text;
+
+	while (*rest && isascii(*rest))
+		rest++;
+	if (!*rest)
+		return (int)(rest - text);
+
 	wchar_t wide[1024];
 	const size_t length = mbstowcs(wide, text, sizeof(wide) / sizeof(*wide));
 	const int width = length == (size_t)-1 ? -1 : wcswidth(wide, length);

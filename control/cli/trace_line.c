@@ -1,25 +1,42 @@
 #include "control/cli/trace_line.h"
 
 #include "control/config/notation.h"
+#include "control/config/spelling.h"
 #include "control/snapshot/locality.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-static void print_endpoint(FILE *stream, const struct address *address, uint16_t port, bool has_port)
+enum { MICROSECONDS = 1000000, PACKET_ROOM = 256 };
+
+static char *spell_words(char *end, const char *const *words)
 {
-	fputs(has_port ? endpoint_text(address, port).text : address_text(address).text, stream);
+	for (; *words; words++)
+		end = stpcpy(end, *words);
+	return end;
 }
 
-static void print_tcp_flags(FILE *stream, uint8_t flags)
+#define SPELL(end, ...) spell_words(end, (const char *const[]){__VA_ARGS__, NULL})
+
+static char *spell_time(char *end, int64_t nanoseconds)
+{
+	const lldiv_t time = lldiv(llabs(nanoseconds) / 1000, MICROSECONDS);
+	char *point = spell_number(stpcpy(end, nanoseconds < 0 ? "-" : ""), time.quot);
+
+	/* A leading 1 keeps the fraction's zeros, and then makes way for the point. */
+	end = spell_number(point, MICROSECONDS + time.rem);
+	*point = '.';
+	return end;
+}
+
+static char *spell_tcp_flags(char *end, uint8_t flags)
 {
 	static const char letters[] = "FSRP.UEW"; /* as tcpdump has them */
 
-	fputs(" [", stream);
+	end = stpcpy(end, " [");
 	for (unsigned bit = 0; bit < 8; bit++)
 		if (flags >> bit & 1)
-			fputc(letters[bit], stream);
-	fputc(']', stream);
+			*end++ = letters[bit];
+	return stpcpy(end, "]");
 }
 
 const char *traced_protocol_name(uint8_t protocol)
@@ -29,28 +46,26 @@ const char *traced_protocol_name(uint8_t protocol)
 	return protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6 ? "icmp" : NULL;
 }
 
-static void print_packet(FILE *stream, const struct trace *trace)
+static char *spell_party(char *end, const struct trace *trace, const struct address *address, uint16_t port)
 {
-	const struct flow *flow = &trace->flow;
-	const bool has_ports = trace->legibility == LEGIBLE_PORTS;
-
-	if (trace->legibility == LEGIBLE_NOTHING) {
-		fprintf(stream, "ethertype 0x%04x", trace->ether_type);
-		return;
-	}
-	if (traced_protocol_name(flow->protocol))
-		fprintf(stream, "%s ", traced_protocol_name(flow->protocol));
-	else
-		fprintf(stream, "protocol %u ", flow->protocol);
-	print_endpoint(stream, &flow->source, flow->source_port, has_ports);
-	fputs(" > ", stream);
-	print_endpoint(stream, &flow->destination, flow->destination_port, has_ports);
-	if (trace->tcp_flags)
-		print_tcp_flags(stream, trace->tcp_flags);
+	return trace->legibility == LEGIBLE_PORTS ? spell_endpoint(end, address, port) : spell_address(end, address);
 }
 
-static void print_choice(FILE *stream, const struct trace *trace, const struct config *config,
-			 const struct service *service)
+static char *spell_packet(char *end, const struct trace *trace)
+{
+	const struct flow *flow = &trace->flow;
+	const char *protocol = traced_protocol_name(flow->protocol);
+
+	if (trace->legibility == LEGIBLE_NOTHING)
+		return end + sprintf(end, "ethertype 0x%04x", trace->ether_type);
+	end = protocol ? stpcpy(end, protocol) : spell_number(stpcpy(end, "protocol "), flow->protocol);
+	end = spell_party(stpcpy(end, " "), trace, &flow->source, flow->source_port);
+	end = spell_party(stpcpy(end, " > "), trace, &flow->destination, flow->destination_port);
+	return trace->tcp_flags ? spell_tcp_flags(end, trace->tcp_flags) : end;
+}
+
+static char *spell_choice(char *end, const struct trace *trace, const struct config *config,
+			  const struct service *service)
 {
 	const struct backend *backend = &service->backends[trace->backend - service->first_backend];
 	const bool by_table = trace->choice != CHOICE_TRACKED && trace->choice < CHOICE_QUOTED;
@@ -58,38 +73,44 @@ static void print_choice(FILE *stream, const struct trace *trace, const struct c
 		by_table ? zone_of_label(config, service, filter_label(&service->locality.clients, &trace->flow.source))
 			 : NULL;
 
-	fprintf(stream, " %s: %s", backend->name, choice_meaning(trace->choice));
+	end = SPELL(end, " ", backend->name, ": ", choice_meaning(trace->choice));
 	if (zone)
-		fprintf(stream, "; %s zone %s", is_in_zone(backend, zone) ? "in" : "spilled from", zone);
+		end = SPELL(end, is_in_zone(backend, zone) ? "; in zone " : "; spilled from zone ", zone);
 	for (unsigned i = 0; i < trace->hop_count; i++)
-		fprintf(stream, "%s %s", i ? "," : "; hops",
-			service->backends[trace->hops[i] - service->first_backend].name);
-	fputc('\n', stream);
+		end = SPELL(end, i ? ", " : "; hops ", service->backends[trace->hops[i] - service->first_backend].name);
+	return end;
 }
 
-void print_outcome(FILE *stream, const struct trace *trace, const struct config *config)
+static char *spell_outcome(char *end, const struct trace *trace, const struct config *config)
 {
 	const struct service *service =
 		trace->service < config->service_count ? &config->services[trace->service] : NULL;
 
-	fprintf(stream, "%s%s", verdict_is_drop(trace->verdict) ? "dropped " : "", verdict_name(trace->verdict));
+	end = SPELL(end, verdict_is_drop(trace->verdict) ? "dropped " : "", verdict_name(trace->verdict));
 	if (service)
-		fprintf(stream, " %s", service->name);
+		end = SPELL(end, " ", service->name);
 	if (service && trace->verdict == VERDICT_FORWARDED)
-		print_choice(stream, trace, config, service);
-	else if (trace->verdict == VERDICT_REPLIED)
-		fprintf(stream, ": %s\n", choice_meaning(trace->choice));
-	else
-		fprintf(stream, ": %s\n", verdict_meaning(trace->verdict));
+		return spell_choice(end, trace, config, service);
+	return SPELL(end, ": ",
+		     trace->verdict == VERDICT_REPLIED ? choice_meaning(trace->choice)
+						       : verdict_meaning(trace->verdict));
+}
+
+struct outcome_text outcome_text(const struct trace *trace, const struct config *config)
+{
+	struct outcome_text outcome;
+
+	spell_outcome(outcome.text, trace, config);
+	return outcome;
 }
 
 void print_trace(FILE *stream, const struct trace *trace, const struct config *config)
 {
-	const lldiv_t time = lldiv(llabs(trace->nanoseconds) / 1000, 1000000);
+	char line[PACKET_ROOM + sizeof(struct outcome_text)], *end = spell_number(line, trace->number);
 
-	fprintf(stream, "%" PRIu64 " %s%lld.%06lld ", trace->number, trace->nanoseconds < 0 ? "-" : "", time.quot,
-		time.rem);
-	print_packet(stream, trace);
-	fputc(' ', stream);
-	print_outcome(stream, trace, config);
+	end = spell_time(stpcpy(end, " "), trace->nanoseconds);
+	end = spell_packet(stpcpy(end, " "), trace);
+	end = spell_outcome(stpcpy(end, " "), trace, config);
+	*end++ = '\n';
+	fwrite(line, 1, end - line, stream);
 }

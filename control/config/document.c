@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+#define obstack_chunk_alloc allocate_chunk
+#define obstack_chunk_free free
+
+enum { CHUNK_BYTES = 64 << 10 };
+
 /* How much a part of the document holds, with its aliases expanded. */
 struct extent {
 	size_t bytes;
@@ -43,19 +48,20 @@ static struct entry *add_entry(struct value *mapping)
 	return memset(&mapping->entries[mapping->count++], 0, sizeof(*mapping->entries));
 }
 
-static void value_free(struct value *value)
+static void *allocate_chunk(long size)
 {
-	if (value->borrowed)
-		return;
-	for (uint32_t i = 0; i < value->count; i++) {
-		if (value->kind == VALUE_LIST) {
-			value_free(&value->items[i]);
-		} else {
-			value_free(&value->entries[i].key);
-			value_free(&value->entries[i].value);
-		}
-	}
-	free(value->text);
+	return reallocate(NULL, size, 1);
+}
+
+/* Moves the items or entries, once there will be no more, into the document's memory. */
+static void settle(struct builder *builder, struct value *value)
+{
+	const size_t size =
+		value->count * (value->kind == VALUE_LIST ? sizeof(*value->items) : sizeof(*value->entries));
+	void *grown = value->items;
+
+	value->items = grown ? obstack_copy(&builder->document->memory, grown, size) : NULL;
+	free(grown);
 }
 
 static struct value borrow(struct value value, struct place use)
@@ -105,7 +111,7 @@ static bool build_alias(struct builder *builder, struct value *value)
 static bool is_bare(const yaml_event_t *event, const char *text)
 {
 	return event->type == YAML_SCALAR_EVENT && event->data.scalar.plain_implicit &&
-	       !strcasecmp((const char *)event->data.scalar.value, text);
+	       event->data.scalar.length == strlen(text) && !strcasecmp((const char *)event->data.scalar.value, text);
 }
 
 /* yq writes the tag out. */
@@ -122,10 +128,10 @@ static bool build_scalar(struct builder *builder, struct value *value)
 	const size_t length = event->data.scalar.length;
 
 	value->kind = is_bare(event, "") || is_bare(event, "~") || is_bare(event, "null") ? VALUE_NULL : VALUE_TEXT;
-	value->text = allocate(length + 1, 1);
-	/* An escaped NUL must not end the text early.  */
-	for (size_t i = 0; i < length; i++)
-		value->text[i] = event->data.scalar.value[i] ? event->data.scalar.value[i] : NUL_STAND_IN;
+	value->text = obstack_copy0(&builder->document->memory, event->data.scalar.value, length);
+	/* An escaped NUL must not end the text early. */
+	for (char *end = value->text; (end += strlen(end)) < value->text + length;)
+		*end = NUL_STAND_IN;
 	return extend(builder, (struct extent){.bytes = length}, value->use);
 }
 
@@ -190,8 +196,7 @@ static bool build_mapping(struct builder *builder, struct value *mapping)
 				   "<< is repeated; merge several as <<: [*first, *second]");
 		merge(builder, mapping, &merges.items[i]);
 	}
-	if (merges.count)
-		*add_item(&builder->document->spare) = merges;
+	free(merges.items);
 	return whole;
 }
 
@@ -225,6 +230,7 @@ static bool build_contents(struct builder *builder, struct value *value)
 		type == YAML_MAPPING_START_EVENT ? build_mapping(builder, value) : build_list(builder, value);
 
 	builder->depth--;
+	settle(builder, value);
 	return whole;
 }
 
@@ -250,8 +256,6 @@ static bool build_value(struct builder *builder, struct value *value, const stru
 		return false;
 	if (!harmless) {
 		report_add(builder->report, start, "YAML tags are not supported; text that starts with ! needs quotes");
-		/* An alias may yet name something inside it. */
-		*add_item(&builder->document->spare) = *value;
 		*value = (struct value){.kind = VALUE_BROKEN, .place = start, .use = start};
 	}
 	/* If it is no longer open, a value inside has taken the name, and the later definition counts. */
@@ -302,7 +306,8 @@ bool document_parse_larger(struct document *document, const char *text, size_t l
 				  .document = document,
 				  .most = {(size_t)times * MAX_FILE_BYTES, (size_t)times * MAX_VALUES}};
 
-	*document = (struct document){.root.place = {1, 1}, .spare.kind = VALUE_LIST};
+	*document = (struct document){.root.place = {1, 1}};
+	obstack_begin(&document->memory, CHUNK_BYTES);
 	syntax_open(&builder.syntax, text, length, report);
 
 	const bool whole = build_document(&builder);
@@ -314,8 +319,7 @@ bool document_parse_larger(struct document *document, const char *text, size_t l
 
 void document_free(struct document *document)
 {
-	value_free(&document->root);
-	value_free(&document->spare);
+	obstack_free(&document->memory, NULL);
 }
 
 const struct value *value_items(const struct value *value, uint32_t *count)

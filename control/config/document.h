@@ -7,6 +7,8 @@
 
 #include "control/config/report.h"
 
+#include <obstack.h>
+
 enum {
 	MAX_VALUES = 2000000,
 	MAX_DEPTH = 32,
@@ -25,7 +27,7 @@ enum value_kind {
 
 struct value {
 	uint8_t kind;
-	bool borrowed;	 /* by an alias or a merge, from the value that owns the contents */
+	bool borrowed;	 /* by an alias or a merge, from the value where the contents are written */
 	bool incomplete; /* a mapping with a merge that failed, so a key that it lacks may not be missing */
 	uint32_t count;	 /* of items or entries */
 	/* Where the contents are written; for a mapping under a key, where that key is. */
@@ -48,7 +50,7 @@ struct entry {
 
 struct document {
 	struct value root;
-	struct value spare; /* a list that owns what is borrowed from but not in the tree, such as the values of << */
+	struct obstack memory; /* of all its values, as a large file has too many to free one by one */
 };
 
 /* False if the text cannot be read to its end. Free the document either way. */

@@ -3,13 +3,16 @@
 #include "control/config/suggest.h"
 
 #include <assert.h>
+#include <ctype.h>
 
 /* The index of the key with this name, or of the row that ends the table. */
 static unsigned find_key(const struct section *section, const char *name)
 {
 	unsigned i = 0;
 
-	while (section->keys[i].name && strcasecmp(section->keys[i].name, name) != 0)
+	/* Nearly always the first letter tells, and a large file asks this millions of times. */
+	while (section->keys[i].name && (*section->keys[i].name != tolower((unsigned char)*name) ||
+					 strcasecmp(section->keys[i].name, name) != 0))
 		i++;
 	assert(i < MAX_SECTION_KEYS);
 	return i;
@@ -29,18 +32,20 @@ bool given_lacks(const struct given *given, const char *name)
 	return !given->entries[index] && !given->misspelt[index] && !given->mapping->incomplete;
 }
 
-static void note_known_key(struct reader *reader, struct given *given, const struct entry *entry)
+/* Returns whether it is one. */
+static bool note_known_key(struct reader *reader, struct given *given, const struct entry *entry)
 {
 	const unsigned index = find_key(given->section, entry->key.text);
 	const struct entry *first = given->entries[index];
 
 	if (!given->section->keys[index].name)
-		return;
+		return false;
 	if (!first)
 		given->entries[index] = entry;
 	else if (entry_repeats(entry, first))
 		blame(reader, &entry->key, "the key '%s' is repeated; it is first given on line %u",
 		      given->section->keys[index].name, first->key.place.line);
+	return true;
 }
 
 static void refuse_unknown_key(struct reader *reader, struct given *given, const struct value *key)
@@ -93,6 +98,8 @@ static struct quoted subject(const struct reader *reader, const struct given *gi
 void read_mapping(struct reader *reader, const struct section *section, const struct value *mapping, void *owner,
 		  struct given *given)
 {
+	uint32_t known = 0;
+
 	*given = (struct given){section, mapping};
 	if (mapping->kind != VALUE_MAPPING && mapping->kind != VALUE_NULL) {
 		blame(reader, mapping, "expected the keys of %s here, such as '%s: ...', not %s", section->noun,
@@ -100,8 +107,8 @@ void read_mapping(struct reader *reader, const struct section *section, const st
 		return;
 	}
 	for (uint32_t i = 0; i < mapping->count; i++)
-		if (value_is_scalar(&mapping->entries[i].key))
-			note_known_key(reader, given, &mapping->entries[i]);
+		known += value_is_scalar(&mapping->entries[i].key) &&
+			 note_known_key(reader, given, &mapping->entries[i]);
 	for (unsigned i = 0; section->keys[i].name; i++) {
 		if (given->entries[i])
 			section->keys[i].read(reader, &section->keys[i], &given->entries[i]->value, owner);
@@ -109,7 +116,7 @@ void read_mapping(struct reader *reader, const struct section *section, const st
 			read_preset(reader, &section->keys[i], owner);
 	}
 	/* Unknown keys are quoted, so they wait until the hash key has been read. */
-	for (uint32_t i = 0; i < mapping->count && !report_is_full(reader->report); i++) {
+	for (uint32_t i = 0; known < mapping->count && i < mapping->count && !report_is_full(reader->report); i++) {
 		const struct value *key = &mapping->entries[i].key;
 
 		if (!value_is_scalar(key))

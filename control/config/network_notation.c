@@ -1,5 +1,6 @@
 /* The part of notation.h that is about protocols, addresses and listens. */
 #include "control/config/notation.h"
+#include "control/config/spelling.h"
 #include "control/config/text.h"
 #include "control/memory.h"
 
@@ -158,8 +159,7 @@ struct endpoint_text endpoint_text(const struct address *address, uint16_t port)
 {
 	struct endpoint_text text;
 
-	snprintf(text.text, sizeof(text.text), address->family == IPV4 ? "%s:%u" : "[%s]:%u",
-		 address_text(address).text, port);
+	spell_endpoint(text.text, address, port);
 	return text;
 }
 
@@ -232,9 +232,10 @@ bool parse_network(const char *text, struct address *address, uint8_t *length, s
 struct network_text network_text(const struct address *address, uint8_t length)
 {
 	struct network_text text;
+	char *end = spell_address(text.text, address);
 
-	snprintf(text.text, sizeof(text.text), length == 8 * address_size(address->family) ? "%s" : "%s/%u",
-		 address_text(address).text, length);
+	if (length != 8 * address_size(address->family))
+		spell_number(stpcpy(end, "/"), length);
 	return text;
 }
 

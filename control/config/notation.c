@@ -138,15 +138,16 @@ bool parse_percent(const char *text, uint64_t *hundredths, struct failure *failu
 
 bool parse_word(const char *text, word_set *words, unsigned *index, struct failure *failure)
 {
-	struct suggestion suggestion = {.typed = text};
-	struct word_list all = {0};
-
 	for (unsigned i = 0; words(i); i++) {
 		if (!strcasecmp(text, words(i))) {
 			*index = i;
 			return true;
 		}
 	}
+
+	struct suggestion suggestion = {.typed = text};
+	struct word_list all = {0};
+
 	for (unsigned i = 0; words(i); i++) {
 		suggestion_offer(&suggestion, words(i));
 		word_list_add(&all, words(i));

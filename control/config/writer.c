@@ -1,5 +1,6 @@
 #include "control/config/writer.h"
 
+#include "control/config/spelling.h"
 #include "control/config/values.h"
 #include "control/memory.h"
 
@@ -29,25 +30,23 @@ void writer_add(struct writer *writer, const char *text)
 
 void writer_number(struct writer *writer, uint64_t number)
 {
-	if (number >= 10)
-		writer_number(writer, number / 10);
-	add_bytes(writer, &"0123456789"[number % 10], 1);
+	char digits[NUMBER_ROOM];
+
+	add_bytes(writer, digits, spell_number(digits, number) - digits);
 }
 
 static bool needs_quotes(const char *text)
 {
 	static const char *const typed[] = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"};
-	unsigned dots = 0;
+	size_t length = 0;
 
-	for (const char *letter = text; *letter; letter++) {
-		if (!isalnum((unsigned char)*letter) && !strchr("._-/", *letter))
+	for (; text[length]; length++)
+		if (!isalnum((unsigned char)text[length]) && !strchr("._-/", text[length]))
 			return true;
-		dots += *letter == '.';
-	}
 	/* No number has two dots, and every IPv4 address does. */
 	if (isdigit((unsigned char)*text))
-		return dots < 2;
-	for (size_t i = 0; i < sizeof(typed) / sizeof(*typed); i++)
+		return strchr(text, '.') == strrchr(text, '.');
+	for (size_t i = 0; length <= strlen("false") && i < sizeof(typed) / sizeof(*typed); i++)
 		if (!strcasecmp(text, typed[i]))
 			return true;
 	return !isalpha((unsigned char)*text) && *text != '/';

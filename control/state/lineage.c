@@ -54,7 +54,7 @@ static bool has_same_addresses(const struct service *before, const struct servic
 {
 	if (before->backend_count != after->backend_count)
 		return false;
-	for (uint32_t i = 0; i < after->backend_count; i++)
+	for (uint32_t i = 0; before != after && i < after->backend_count; i++)
 		if (address_compare(&before->backends[i].address, &after->backends[i].address))
 			return false;
 	return true;
@@ -103,7 +103,8 @@ struct lineage lineage_trace(const struct config *before, const struct config *a
 	if (!before)
 		return lineage;
 	for (uint32_t i = 0; i < after->service_count; i++) {
-		const struct service *namesake = config_find_service(before, after->services[i].name);
+		const struct service *namesake =
+			before == after ? &before->services[i] : config_find_service(before, after->services[i].name);
 
 		if (namesake)
 			pair(&lineage, namesake - before->services, i);

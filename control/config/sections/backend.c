@@ -1,6 +1,7 @@
 /* The keys of a backend, and a service's list of them. */
 #include "control/config/sections/scheduling.h"
 #include "control/config/sections/sections.h"
+#include "control/config/spelling.h"
 #include "control/memory.h"
 #include "dataplane/contract/limits.h"
 
@@ -34,9 +35,10 @@ static void read_address(struct reader *reader, const struct key *key, const str
 
 static void write_address(struct writer *writer, const struct key *key, const void *owner)
 {
-	const struct backend *backend = owner;
+	char address[INET6_ADDRSTRLEN];
 
-	writer_scalar(writer, backend->named ? address_text(key_value(key, owner)).text : backend->name);
+	spell_address(address, key_value(key, owner));
+	writer_scalar(writer, address);
 }
 
 static void write_name(struct writer *writer, const struct key *key, const void *owner)
@@ -104,12 +106,9 @@ static struct place place_of(const struct given *given, const char *key)
 
 static void settle_name(struct backend *backend, const struct given *given)
 {
-	/* IPv4 can be written in one way only, and formatting an address is much of the time that a large file takes.
-	 */
-	const bool as_written = backend->address.family == IPV4;
-	const struct address_text formatted = as_written ? (struct address_text){0} : address_text(&backend->address);
-	const char *address = as_written ? given_value(given, "address")->text : formatted.text;
+	char address[INET6_ADDRSTRLEN];
 
+	spell_address(address, &backend->address);
 	if (!given_value(given, "name"))
 		backend->name = copy_text(address);
 	backend->named = backend->name && strcmp(backend->name, address) != 0;

@@ -1,5 +1,6 @@
 #include "control/daemon/metrics/page.h"
 
+#include "control/config/spelling.h"
 #include "control/memory.h"
 
 #include <math.h>
@@ -44,12 +45,9 @@ static void add_sample(struct page *page, const char *labels, const char *value,
 
 void page_count(struct page *page, const char *labels, uint64_t value)
 {
-	char digits[LONGEST_VALUE], *const end = digits + sizeof(digits), *first = end;
+	char digits[NUMBER_ROOM];
 
-	do
-		*--first = (char)('0' + value % 10);
-	while (value /= 10);
-	add_sample(page, labels, first, end - first);
+	add_sample(page, labels, digits, spell_number(digits, value) - digits);
 }
 
 void page_real(struct page *page, const char *labels, double value)

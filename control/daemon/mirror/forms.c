@@ -4,19 +4,6 @@
 
 #include <jansson.h>
 
-struct outcome_text outcome_text(const struct trace *trace, const struct config *config)
-{
-	struct outcome_text outcome = {0};
-	FILE *stream = fmemopen(outcome.text, sizeof(outcome.text), "w");
-
-	if (stream) {
-		print_outcome(stream, trace, config);
-		fclose(stream);
-	}
-	*strchrnul(outcome.text, '\n') = '\0';
-	return outcome;
-}
-
 void write_as_line(FILE *stream, const struct sighting *sighting, const struct trace *trace,
 		   const struct config *config)
 {

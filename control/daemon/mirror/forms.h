@@ -12,12 +12,5 @@ typedef void form(FILE *stream, const struct sighting *sighting, const struct tr
 
 form write_as_line, write_as_json, write_as_pcapng;
 
-struct outcome_text {
-	char text[2048];
-};
-
-/* As in a trace's line. */
-struct outcome_text outcome_text(const struct trace *trace, const struct config *config);
-
 /* What comes before any packet: an interface for each port. */
 void start_pcapng(FILE *stream, const struct node *node);

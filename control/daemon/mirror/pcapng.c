@@ -1,5 +1,6 @@
 /* Writes pcapng (draft-ietf-opsawg-pcapng). libpcap cannot, and DPDK's library needs DPDK's environment and in 22.11
  * gives a packet no comment. */
+#include "control/cli/trace_line.h"
 #include "control/config/notation.h"
 #include "control/daemon/mirror/forms.h"
 

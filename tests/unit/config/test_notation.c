@@ -1,4 +1,5 @@
 #include "control/config/notation.h"
+#include "control/config/spelling.h"
 #include "tests/unit/testing.h"
 
 static struct failure failure;
@@ -210,6 +211,23 @@ TEST(any_listen_is_read_back_from_its_text)
 	}
 }
 
+/* Unnamed backends get their slots by this text. The low bits of the round choose which groups are zero. */
+TEST(addresses_are_spelt_as_the_c_library_does)
+{
+	for (unsigned round = 0; round < 20000; round++) {
+		struct address address = {.family = round >> 8 & 3 ? IPV6 : IPV4};
+		char text[INET6_ADDRSTRLEN];
+
+		for (unsigned i = 0; i < address_size(address.family); i++)
+			address.bytes[i] = round >> i / 2 & 1 ? 0 : random_below(256) >> random_below(9);
+
+		const char *end = spell_address(text, &address);
+
+		assert_string_equal(text, address_text(&address).text);
+		assert_ptr_equal(end, strchr(text, '\0'));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -221,6 +239,7 @@ int main(void)
 		cmocka_unit_test(listens_have_a_prefix_a_protocol_and_ports),
 		cmocka_unit_test(a_wrong_listen_gets_its_cause),
 		cmocka_unit_test(any_listen_is_read_back_from_its_text),
+		cmocka_unit_test(addresses_are_spelt_as_the_c_library_does),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
