@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import select
 import signal
 import socket
@@ -36,8 +35,9 @@ def await_forwarding(lab: Lab, tunnel_end: socket.socket) -> None:
     raise LabError("gave up waiting for a packet to be forwarded")
 
 
-def megabytes(process: int, field: str) -> float:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e6
+def resident_megabytes(*processes: int) -> float:
+    pages = sum(int(Path(f"/proc/{process}/statm").read_text().split()[1]) for process in processes)
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def time_balancer(lab: Lab, tunnel_end: socket.socket, shape: Shape) -> Iterator[tuple[str, float, str]]:
@@ -50,8 +50,7 @@ def time_balancer(lab: Lab, tunnel_end: socket.socket, shape: Shape) -> Iterator
     await_forwarding(lab, tunnel_end)
     yield "cold start to the first packet", 1000 * (time.perf_counter() - start), "ms"
     pids = json.loads(host.run("halbach", "status", "--json").stdout)["pids"]
-    processes = balancer.pid, *pids.values()
-    yield "memory of all processes", sum(megabytes(process, "VmRSS") for process in processes), "MB"
+    yield "memory of all processes", resident_megabytes(balancer.pid, *pids.values()), "MB"
 
     for command in "status", "backends":
         yield command, best_milliseconds(command, *there), "ms"
@@ -64,7 +63,7 @@ def time_balancer(lab: Lab, tunnel_end: socket.socket, shape: Shape) -> Iterator
     yield "backend weight, median", statistics.median(
         milliseconds("backend", "weight", service_name(1), backend_name(1, 0), weight, *there)
         for weight in range(1, 8)), "ms"
-    yield "the sum of their peaks of memory by then", sum(megabytes(process, "VmHWM") for process in processes), "MB"
+    yield "memory after those changes", resident_megabytes(balancer.pid, *pids.values()), "MB"
 
     dataplane = os.pidfd_open(pids["dataplane"])
     start = time.perf_counter()
