@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import signal
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-# The balancer and its scraper are those of the tests.
-sys.path += [str(Path(__file__).resolve().parents[4] / folder) for folder in ("tests", "tests/lab")]
-
-from daemon_rig import Daemon  # noqa: E402
-from scraping import METRICS, fetch  # noqa: E402
-from support.captures import spread  # noqa: E402
-from support.configuration import SERVICE  # noqa: E402
-from support.packets import Flow  # noqa: E402
+from daemon_rig import Daemon
+from scraping import METRICS, fetch
+from support.captures import spread
+from support.configuration import SERVICE
+from support.packets import Flow
 
 SERVICES, ROUNDS, SECONDS = 1000, 5, 0.6
 Rate = tuple[float, float]  # Mpps, and the worker's CPU time for a packet
