@@ -64,37 +64,28 @@ doctor = declare_dependency(
     dependencies: [stored, network, libbpf]),
   dependencies: [stored, network, libbpf])
 
-control_needs = [stored, network, doctor, health, threads, dependency('libevent_pthreads')]
-control_sources = files(
-  'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/config_file.c', 'daemon/control.c',
-  'daemon/chronicle.c',
-  'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
-  'daemon/view_health.c', 'daemon/requests/health.c', 'daemon/requests/probe.c',
-  'daemon/requests/apply.c', 'daemon/requests/listings.c', 'daemon/requests/operator.c', 'daemon/requests/requests.c',
-  'daemon/requests/attachment.c', 'daemon/requests/doctor.c',
-  'daemon/requests/plan.c', 'daemon/requests/status.c', 'daemon/requests/tables.c')
-
-control_needs += dependency('libevent_extra')
-control_sources += files('daemon/metrics/http.c', 'daemon/metrics/node.c', 'daemon/metrics/page.c',
-  'daemon/metrics/services.c', 'daemon/requests/mirror.c', 'daemon/mirror/forms.c', 'daemon/mirror/pcapng.c',
-  'daemon/mirror/reader.c', 'daemon/requests/overview.c', 'cli/trace_line.c')
-
 subdir('fleet')
-control_sources += fleet_sources
-control_needs += dependency('libcrypto')
-
-halbach_sources = files('programs.c',
-  'cli/main.c', 'cli/options.c', 'cli/help.c', 'cli/commands.c', 'cli/output.c', 'cli/rehearsal.c',
-  'cli/commands/bench.c', 'cli/scenarios.c', 'cli/commands/check.c', 'cli/commands/init.c', 'cli/commands/lookup.c', 'cli/commands/table.c',
-  'cli/client.c', 'cli/commands/status.c', 'cli/commands/services.c', 'cli/commands/backends.c', 'cli/commands/drops.c', 'cli/commands/config.c',
-  'cli/commands/apply.c', 'cli/commands/confirm.c', 'cli/commands/rollback.c', 'cli/commands/backend.c', 'cli/commands/serve.c',
-  'cli/change_text.c', 'cli/load_text.c',
-  'cli/commands/doctor.c',
-  'cli/commands/fleet.c',
-  'cli/commands/compare.c', 'cli/compare_page.c', 'cli/commands/plan.c', 'cli/plan_text.c',
-  'cli/commands/replay.c', 'cli/replay_plan.c', 'cli/summary.c', 'cli/trace_line.c')
+control_needs = [stored, network, doctor, health, threads, dependency('libevent_pthreads'),
+  dependency('libevent_extra'), dependency('libcrypto')]
+control_sources = fleet_sources + files(
+  'cli/trace_line.c', 'daemon/announcer.c', 'daemon/builder.c', 'daemon/change.c', 'daemon/chronicle.c',
+  'daemon/config_file.c', 'daemon/control.c', 'daemon/inquiries.c', 'daemon/main.c', 'daemon/server.c', 'daemon/view.c',
+  'daemon/view_health.c', 'daemon/metrics/http.c', 'daemon/metrics/node.c', 'daemon/metrics/page.c',
+  'daemon/metrics/services.c', 'daemon/mirror/forms.c', 'daemon/mirror/pcapng.c', 'daemon/mirror/reader.c',
+  'daemon/requests/apply.c', 'daemon/requests/attachment.c', 'daemon/requests/doctor.c', 'daemon/requests/health.c',
+  'daemon/requests/listings.c', 'daemon/requests/mirror.c', 'daemon/requests/operator.c', 'daemon/requests/overview.c',
+  'daemon/requests/plan.c', 'daemon/requests/probe.c', 'daemon/requests/requests.c', 'daemon/requests/status.c',
+  'daemon/requests/tables.c')
 
 subdir('daemon/supervisor')
-halbach_sources += supervisor_sources + files('cli/commands/run.c')
-halbach_sources += files('cli/commands/capture.c', 'cli/commands/trace.c', 'cli/watching.c',
-  'cli/top/command.c', 'cli/top/drawing.c', 'cli/top/header.c', 'cli/top/pane.c', 'cli/top/samples.c', 'cli/top/screen.c')
+halbach_sources = supervisor_sources + files(
+  'programs.c', 'cli/change_text.c', 'cli/client.c', 'cli/commands.c', 'cli/compare_page.c', 'cli/help.c',
+  'cli/load_text.c', 'cli/main.c', 'cli/options.c', 'cli/output.c', 'cli/plan_text.c', 'cli/rehearsal.c',
+  'cli/replay_plan.c', 'cli/scenarios.c', 'cli/summary.c', 'cli/trace_line.c', 'cli/watching.c', 'cli/commands/apply.c',
+  'cli/commands/backend.c', 'cli/commands/backends.c', 'cli/commands/bench.c', 'cli/commands/capture.c',
+  'cli/commands/check.c', 'cli/commands/compare.c', 'cli/commands/config.c', 'cli/commands/confirm.c',
+  'cli/commands/doctor.c', 'cli/commands/drops.c', 'cli/commands/fleet.c', 'cli/commands/init.c',
+  'cli/commands/lookup.c', 'cli/commands/plan.c', 'cli/commands/replay.c', 'cli/commands/rollback.c',
+  'cli/commands/run.c', 'cli/commands/serve.c', 'cli/commands/services.c', 'cli/commands/status.c',
+  'cli/commands/table.c', 'cli/commands/trace.c', 'cli/top/command.c', 'cli/top/drawing.c', 'cli/top/header.c',
+  'cli/top/pane.c', 'cli/top/samples.c', 'cli/top/screen.c')
