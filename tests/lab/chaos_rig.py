@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import socket
 from pathlib import Path
@@ -26,7 +25,7 @@ class Rig(contextlib.ExitStack):
         self.lab, self.orders, self.traffic = lab, Orders(first), Traffic(lab, seed)
         self.hosts = {backend.name: backend for backend in lab.backends}
         self.dead: set[str] = set()
-        self.tally: collections.Counter[int] = collections.Counter()  # rounds of datagrams, by the data plane's ID
+        self.counter = self.tally = 0  # the data plane's ID, and the rounds of datagrams that it has been sent
         configuration = lab.configuration(
             lab.balancers[0], all_down="drop", check={"interval": "200ms", "rise": 1, "fall": 2},
             listen=[f"tcp://{bracketed(address)}:{ECHO_PORT}" for address in lab.service.values()])
@@ -82,7 +81,8 @@ class Rig(contextlib.ExitStack):
         for port in UNSERVED_PORT, ECHO_PORT:
             with self.lab.client.connect(self.lab.service[4], port, socket.SOCK_DGRAM) as flow:
                 assert echo(flow) == ANCHOR if port == ECHO_PORT else flow.send(b"x")
-        self.tally[dataplane := self.pids()["dataplane"]] += 1
+        dataplane = self.pids()["dataplane"]
+        self.counter, self.tally = dataplane, self.tally + 1 if dataplane == self.counter else 1
 
         # Counters that are read one after the other differ if a late ACK comes between.
         with self.traffic.turn:
@@ -94,5 +94,5 @@ class Rig(contextlib.ExitStack):
                 raise AssertionError(f"the services' packets are not those forwarded: {services}, {status}")
         assert status["received"] == sum(status[key] for key in ("forwarded", "replied", "passed", "dropped"))
         assert status["dropped"] == sum(status["drops"].values())
-        assert status["drops"].get("no_service") == services["tally"]["packets"] == self.tally[dataplane], \
-            f"{self.tally[dataplane]} of each were sent: {services}, {status}"
+        assert status["drops"].get("no_service") == services["tally"]["packets"] == self.tally, \
+            f"{self.tally} of each were sent: {services}, {status}"

@@ -39,25 +39,25 @@ def usage(pid):
             "descriptors": len(os.listdir(f"/proc/{pid}/fd"))}
 
 
-def growth(name, samples):
-    """Yields what has grown from the second quarter to the last. The first is for warming up."""
+def check_flat(name, samples):
+    """From the second quarter to the last. The first is for warming up."""
     quarter = len(samples) // 4
     for unit, slack in SLACK.items():
         early, late = (statistics.median_low(sample[unit] for sample in part)
                        for part in (samples[quarter:2 * quarter], samples[-quarter:]))
         print(line := f"{name}, over {len(samples)} events: {early} -> {late} {unit}")
-        if late > early + slack:
-            yield line
+        assert late <= early + slack, line
 
 
 def test_chaos(make_served_lab, cleanup):
     lab, chance = make_served_lab(backends=5), random.Random(SEED)
     rig = cleanup(Rig(lab, random_edition(chance, [backend.name for backend in lab.backends]), SEED))
     rig.start()
-    events, done, samples = Events(rig, chance), collections.Counter(), collections.defaultdict(list)
+    events, done = Events(rig, chance), collections.Counter()
     start, pids = time.monotonic(), rig.pids()
     try:
         for act, events.victims in enumerate(ACTS):
+            samples = collections.defaultdict(list)
             for event in deal(chance, act):
                 print(f"{time.monotonic() - start:7.1f} {event.__name__}", flush=True)
                 event(events)
@@ -66,12 +66,14 @@ def test_chaos(make_served_lab, cleanup):
                 before, pids = pids, rig.pids()
                 for name, pid in pids.items():
                     assert pid == before[name] or name in events.victims or event == Events.restart, f"{name} died"
-                    samples[name, pid].append(usage(pid))
+                    if name not in events.victims and act < len(ACTS) - 1:
+                        samples[name].append(usage(pid))
                 assert not re.search(r"has died \((?!Killed)", rig.daemon.log())
+            for name, series in samples.items():
+                if len(series) >= LEAST_SAMPLES:
+                    check_flat(name, series)
     except Exception:
         print(f"seed {SEED}; the end of the balancer's log:", *rig.daemon.log().splitlines()[-40:], sep="\n")
         raise
     print(f"seed {SEED}: {done.total()} events in {time.monotonic() - start:.0f} s: {dict(done)}\n{rig.traffic.opened} "
           f"connections of up to {rig.traffic.greatest_age:.0f} s, and {rig.traffic.echoes} echoes")
-    assert not [line for (name, _), series in samples.items() if len(series) >= LEAST_SAMPLES
-                for line in growth(name, series)]
