@@ -4,7 +4,6 @@ import collections
 import os
 import random
 import re
-import statistics
 import time
 from pathlib import Path
 
@@ -40,10 +39,10 @@ def usage(pid):
 
 
 def check_flat(name, samples):
-    """From the second quarter to the last. The first is for warming up."""
+    """From the second quarter to the last, by their least, as each trace holds 4 MiB for a while."""
     quarter = len(samples) // 4
     for unit, slack in SLACK.items():
-        early, late = (statistics.median_low(sample[unit] for sample in part)
+        early, late = (min(sample[unit] for sample in part)
                        for part in (samples[quarter:2 * quarter], samples[-quarter:]))
         print(line := f"{name}, over {len(samples)} events: {early} -> {late} {unit}")
         assert late <= early + slack, line
