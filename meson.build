@@ -12,6 +12,11 @@ endif
 add_project_arguments('-D_GNU_SOURCE', '-DXXH_INLINE_ALL', '-DHALBACH_VERSION="@0@"'.format(meson.project_version()),
   '-fno-strict-aliasing', '-Wshadow', '-Wmissing-prototypes', '-Wno-missing-field-initializers', language: 'c')
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-coverage=stack-depth',
+    '-fsanitize-coverage-ignorelist=' + meson.project_source_root() / 'tests/fuzz/uninstrumented.txt', language: 'c')
+endif
+
 # Every include names its header from the top of the tree.
 top = include_directories('.')
 xxhash = dependency('libxxhash', version: '>=0.8.0').partial_dependency(compile_args: true, includes: true)
@@ -24,7 +29,7 @@ subdir('dataplane')
 # halbach finds the others in its own folder, so they are built side by side, as they are installed.
 halbach_needs = [stored, doctor, libbpf, pcap, dependency('ncursesw', include_type: 'system')]
 halbach = executable('halbach', halbach_sources, embedded['steer'], dependencies: halbach_needs, install: true)
-executable('halbach-control', control_sources, dependencies: control_needs, install: true)
+daemon = executable('halbach-control', control_sources, dependencies: control_needs, install: true)
 executable('halbach-dataplane', 'dataplane/main.c', dependencies: dataplane, install: true)
 
 subdir('tests')

@@ -6,4 +6,5 @@ if cmocka.found()
   subdir('unit/health')
   subdir('unit/dataplane')
   subdir('unit/network')
+  subdir('fuzz')
 endif

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/demo, tools/test and tools/lint share: the packages they need, and how they build.
+# What tools/demo, tools/test, tools/fuzz and tools/lint share: the packages they need, and how they build.
 # They source this file, which leaves them at the top of the tree.
 
 set -euo pipefail
@@ -18,6 +18,7 @@ declare -rA packages=(
 		ngtcp2-client ngtcp2-server python3-cryptography
 		curl openssl ethtool iperf3 iproute2 iputils-ping procps util-linux
 		bird2 etcd-server keepalived openssl'
+	[fuzz]='iproute2 libclang-rt-dev libcmocka-dev'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )
@@ -78,6 +79,12 @@ build() {
 	[[ -e $folder/meson-private/coredata.dat ]] && again=(--reconfigure)
 	quietly meson setup "${again[@]}" "$@" "$folder"
 	ninja -C "$folder"
+}
+
+# Builds with clang under ASan and UBSan, and with the feedback that the fuzzers need.
+build_sanitized() {
+	CC=clang build sanitized -Dtests=enabled -Dfuzzers=true -Doptimization=1 -Db_sanitize=address,undefined \
+		-Db_lundef=false -Dc_args=-fno-sanitize-recover=all
 }
 
 # install_halbach [MESON-OPTION]...: builds a release, installs it in build/prefix, and puts that first on PATH.

@@ -12,8 +12,7 @@
 #define HISTORY_FILE "history"
 #define DRAFT_FILE "history.new"
 
-/* The version must rise whenever the layout of an era or of these records changes. */
-enum { HISTORY_VERSION = 1, MAX_HISTORY_BYTES = 1 << 30 };
+enum { MAX_HISTORY_BYTES = 1 << 30 };
 
 /* The file is a list of these, each followed by its service's name, a NUL and its era; and then a checksum of it all,
  * seeded with the version. */

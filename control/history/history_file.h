@@ -7,6 +7,9 @@
 #include "control/daemon/store.h"
 #include "control/history/history.h"
 
+/* It must rise whenever the layout of an era or of the file's records changes. */
+enum { HISTORY_VERSION = 1 };
+
 /* Each of the configuration's services gets what was stored under its name. */
 const struct history *history_read(const struct store *store, const struct config *config);
 

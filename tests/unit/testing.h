@@ -13,7 +13,8 @@
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-static uint64_t random_state __attribute__((unused));
+/* Weak, so that all of a program's files share it. */
+__attribute__((weak)) uint64_t random_state; // NOLINT(misc-definitions-in-headers)
 
 static inline void random_restart(void)
 {

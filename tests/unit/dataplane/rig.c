@@ -5,19 +5,27 @@
 #include "dataplane/ports/bench_packets.h"
 #include "dataplane/ports/plain_pool.h"
 
-struct rig rig_create(unsigned workers, uint32_t flows)
+struct rig rig_open(const struct store_request *request)
 {
+	const unsigned workers = request->worker_count;
 	struct failure failure;
-	struct rig rig = {engine_create(&(struct store_request){.worker_count = workers, .flows = flows}, &failure),
+	struct rig rig = {engine_create(request, &failure),
 			  plain_pool_create(workers * (BURST_SIZE + WAITING_ROOM), 0)};
 
-	for (unsigned i = 0; i < workers; i++) {
+	if (!rig.engine)
+		fail_msg("%s", failure.text);
+	for (unsigned i = 0; rig.engine && i < workers; i++) {
 		struct burst *burst = &rig.engine->workers[i]->burst;
 
 		burst->count = BURST_SIZE;
 		assert_int_equal(rte_pktmbuf_alloc_bulk(rig.pool, burst->mbufs, BURST_SIZE), 0);
 	}
 	return rig;
+}
+
+struct rig rig_create(unsigned workers, uint32_t flows)
+{
+	return rig_open(&(struct store_request){.worker_count = workers, .flows = flows});
 }
 
 void rig_free(struct rig *rig)
@@ -39,23 +47,28 @@ struct config *parse_services(const char *services)
 	return config;
 }
 
-struct parcel rig_write(struct rig *rig, const struct config *config, struct holdings *next)
+static struct parcel write_situation(struct rig *rig, struct situation situation, struct holdings *next)
 {
-	struct situation situation = offline_situation(config);
 	struct failure failure;
 	struct parcel parcel;
 
-	situation.history = history_begin(&situation);
+	if (!situation.history)
+		situation.history = history_begin(&situation);
 	assert_true(transaction_write(&situation, &rig->held, next, &parcel, &failure));
 	history_release(situation.history);
 	offline_situation_free(&situation);
 	return parcel;
 }
 
-void rig_commit(struct rig *rig, const struct config *config)
+struct parcel rig_write(struct rig *rig, const struct config *config, struct holdings *next)
+{
+	return write_situation(rig, offline_situation(config), next);
+}
+
+void rig_commit_situation(struct rig *rig, struct situation situation)
 {
 	struct holdings next;
-	struct parcel parcel = rig_write(rig, config, &next);
+	struct parcel parcel = write_situation(rig, situation, &next);
 	struct failure failure;
 
 	if (!engine_commit(rig->engine, parcel.bytes, parcel.size, &failure))
@@ -63,6 +76,11 @@ void rig_commit(struct rig *rig, const struct config *config)
 	parcel_close(&parcel);
 	free(rig->held.ids);
 	rig->held = next;
+}
+
+void rig_commit(struct rig *rig, const struct config *config)
+{
+	rig_commit_situation(rig, offline_situation(config));
 }
 
 void rig_commit_text(struct rig *rig, const char *services)

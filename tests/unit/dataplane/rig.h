@@ -13,6 +13,7 @@ struct rig {
 
 /* Each worker has a burst of mbufs. */
 struct rig rig_create(unsigned workers, uint32_t flows);
+struct rig rig_open(const struct store_request *request);
 void rig_free(struct rig *rig);
 
 /* services is what follows "services:". It must be valid. */
@@ -21,6 +22,8 @@ struct config *parse_services(const char *services);
 /* The transaction as the data plane would get it, but still writable. */
 struct parcel rig_write(struct rig *rig, const struct config *config, struct holdings *next);
 void rig_commit(struct rig *rig, const struct config *config);
+/* It frees the situation, and gives it the history of a balancer that has just started if it has none. */
+void rig_commit_situation(struct rig *rig, struct situation situation);
 void rig_commit_text(struct rig *rig, const char *services);
 
 /* Forwards a packet of each of the BURST_SIZE clients from first on, to TCP port 80 of 203.0.113.10. */

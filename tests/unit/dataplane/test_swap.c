@@ -1,12 +1,20 @@
 /* Swaps under running workers. A freed snapshot is unmapped, so reading one ends the test in any build; a freed table
  * is caught by the address sanitizer, or by the wrong backends that it gives. */
 #include "control/memory.h"
+#include "dataplane/ports/bench_packets.h"
+#include "dataplane/reports.h"
 #include "tests/unit/dataplane/rig.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { WORKERS = 3, VARIANTS = 8, SWAPS = 3000, VARIANT_HOSTS = 16, STEADY_HOST = 200 };
+#ifdef __SANITIZE_THREAD__
+enum { SWAPS = 150 };
+#else
+enum { SWAPS = 3000 };
+#endif
+
+enum { WORKERS = 3, VARIANTS = 8, VARIANT_HOSTS = 16, STEADY_HOST = 200 };
 
 struct thread {
 	struct rig *rig;
@@ -34,6 +42,20 @@ static void *work(void *context)
 	return NULL;
 }
 
+/* What else the main thread does to the workers' tables and counters. */
+static void keep_house(struct engine *engine)
+{
+	const struct flow flow = {{{32}, IPV4}, {{203, 0, 113, 10}, IPV4}, IPPROTO_TCP, 40000, 80};
+	struct failure failure;
+	struct parcel report;
+
+	engine_advance(engine, engine->now + 1);
+	engine_review_load(engine, engine->now * REVIEWS_PER_SECOND / TICKS_PER_SECOND);
+	assert_true(report_counters(engine, FLOWS_NOW, &report, &failure));
+	parcel_close(&report);
+	report_flow(engine, &flow);
+}
+
 static void swap_under_workers(struct rig *rig, struct config **variants, bool (*check_burst)(struct thread *thread),
 			       struct thread *threads)
 {
@@ -45,6 +67,8 @@ static void swap_under_workers(struct rig *rig, struct config **variants, bool (
 	}
 	for (unsigned swap = 0; swap < SWAPS; swap++) {
 		rig_commit(rig, variants[swap % VARIANTS]);
+		if (swap % VARIANTS == 0)
+			keep_house(rig->engine);
 		/* For the first round, every worker gets to see every variant. */
 		for (unsigned i = 0; swap < VARIANTS && i < WORKERS; i++)
 			for (const unsigned long seen = threads[i].bursts; threads[i].bursts < seen + 2;)
@@ -119,8 +143,18 @@ TEST(every_burst_sees_one_whole_snapshot)
 	rig_free(&rig);
 }
 
+/* In between come datagrams of flows that soon expire, so that sweeps clear the entries beside the connections'. */
 static bool burst_stays_on_the_steady_backend(struct thread *thread)
 {
+	const struct target other = {{{203, 0, 113, 10}, IPV4}, IPPROTO_UDP, 53};
+
+	if (thread->bursts % 2) {
+		for (unsigned i = 0; i < BURST_SIZE; i++)
+			make_packet(thread->worker->burst.mbufs[i],
+				    &(struct specimen){&other, thread->bursts % 64 * BURST_SIZE + i / 2});
+		engine_forward(thread->rig->engine, thread->worker);
+		return true;
+	}
 	rig_forward(thread->rig, thread->worker, 0, TH_ACK);
 	for (unsigned i = 0; i < BURST_SIZE; i++)
 		if (outer_host(thread->worker->burst.mbufs[i]) != STEADY_HOST)
@@ -143,7 +177,8 @@ TEST(connections_stay_while_other_backends_come_and_go)
 	}
 	/* The service changes its name too, and its place among the services. */
 	for (unsigned variant = 0; variant < VARIANTS; variant++) {
-		char *text = format_text("{m: {listen: 'udp://203.0.113.10', backends: [10.0.0.200]},"
+		char *text = format_text("{m: {listen: 'udp://203.0.113.10', timeouts: {udp: 1s}, max_load: 125%%,"
+					 " hot_split: on, backends: [10.0.0.200, 10.0.0.201]},"
 					 " %c: {listen: 'tcp://203.0.113.10:80', table_size: 1021,"
 					 " backends: [10.0.0.%u, {address: 10.0.0.200, weight: %u}]}}",
 					 variant % 2 ? 'a' : 'z', variant + 1, variant);
