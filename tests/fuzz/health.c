@@ -1,8 +1,9 @@
 /* The health file that the last control plane left. Whatever it holds, findings must be printable, and each weight
  * must lie between 0 and what an agent's greatest load makes of the configured one. */
+#include "control/config/canonical.h"
 #include "control/config/file.h"
 #include "control/health/monitor_state.h"
-#include "tests/fuzz/engines.h"
+#include "tests/fuzz/fuzzer.h"
 
 #define PATH SCRATCH "health"
 
@@ -28,10 +29,12 @@ static void hear(uint32_t place, enum outcome outcome)
 
 static void prepare(void)
 {
+	static const char text[] =
+		"services: {a: {listen: 'tcp://203.0.113.10:80', check: {via: direct}, agent: {port: 1},"
+		" slow_start: 1m, drain_timeout: 1m, backends: [10.0.0.1, 10.0.0.2]}}";
 	size_t length;
 
-	config = parse_services("{a: {listen: 'tcp://203.0.113.10:80', check: {via: direct}, agent: {port: 1},"
-				" slow_start: 1m, drain_timeout: 1m, backends: [10.0.0.1, 10.0.0.2]}}");
+	config = config_from_text(text, strlen(text), 0, &(struct mistakes){0});
 	monitor = monitor_create(event_base_new(), PATH, NULL, NULL);
 	follow();
 	hear(0, OUTCOME_PASSED);

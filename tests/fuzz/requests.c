@@ -1,9 +1,10 @@
 /* The control socket of a whole daemon, which runs on threads here beside a data plane that has no ports. An input is a
  * request's line and what is attached to it. Every answer must be a JSON object. */
 #include "dataplane/requests.h"
-#include "control/daemon/control.h"
 #include "control/daemon/protocol.h"
 #include "tests/fuzz/engines.h"
+
+#include <pthread.h>
 
 #define SOCKET SCRATCH "socket"
 #define CONFIG SCRATCH "halbach.yaml"
@@ -84,9 +85,9 @@ static void *run_daemon(void *nothing __attribute__((unused)))
 static void prepare(void)
 {
 	static int listener;
+	pthread_t thread;
 	char *file = format_text(FILE_START "%s", sample_services[0]);
 
-	/* NOLINTNEXTLINE(cert-env33-c) */
 	assert_int_equal(
 		system("PATH=$PATH:/usr/sbin; ip link add port up type veth peer name peer && ip link set peer up &&"
 		       "ip address add 10.0.0.200/8 dev port && ip address add 2001:db8:b::c8/64 dev port nodad"),
@@ -96,7 +97,8 @@ static void prepare(void)
 	listener = open_socket(SOCK_SEQPACKET, SOCKET DATAPLANE_SOCKET_SUFFIX, bind);
 	dup2(open_socket(SOCK_STREAM, SOCKET, bind), STDIN_FILENO);
 	assert_false(listen(listener, 1) || listen(STDIN_FILENO, 1));
-	assert_true(run_aside(run_dataplane, &listener) && run_aside(run_daemon, NULL));
+	assert_false(pthread_create(&thread, NULL, run_dataplane, &listener) ||
+		     pthread_create(&thread, NULL, run_daemon, NULL));
 	for (size_t i = 0; i < COUNT(seeds); i++)
 		sow_request(seeds[i], NULL);
 	for (size_t i = 0; i < 2 * COUNT(seeds_with_files); i++)
