@@ -4,8 +4,8 @@
  * good as none. One thread at a time may write it. */
 #pragma once
 
-#include "control/daemon/store.h"
 #include "control/history/history.h"
+#include "control/state/store.h"
 
 /* It must rise whenever the layout of an era or of the file's records changes. */
 enum { HISTORY_VERSION = 1 };

@@ -1,5 +1,5 @@
 /* A capture file of any link type, through replay. Each packet that is read must get one verdict. */
-#include "dataplane/ports/replay.h"
+#include "dataplane/ports/replay/replay.h"
 #include "tests/fuzz/engines.h"
 
 #include <pcap/pcap.h>

@@ -31,7 +31,7 @@ static void prepare(void)
 {
 	static const char text[] =
 		"services: {a: {listen: 'tcp://203.0.113.10:80', check: {via: direct}, agent: {port: 1},"
-		" slow_start: 1m, drain_timeout: 1m, backends: [10.0.0.1, 10.0.0.2]}}";
+		" slow_start: 1m, drain_timeout: 1m, backends: [10.0.0.1, 10.0.0.2]}}\n";
 	size_t length;
 
 	config = config_from_text(text, strlen(text), 0, &(struct mistakes){0});

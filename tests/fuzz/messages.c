@@ -1,6 +1,6 @@
 /* The data plane's socket: transactions, and the requests around them. */
 #include "control/history/history.h"
-#include "dataplane/inspection.h"
+#include "dataplane/snapshot/inspection.h"
 #include "dataplane/requests.h"
 #include "tests/fuzz/engines.h"
 

@@ -1,5 +1,5 @@
 /* ARP requests and neighbour solicitations. The answer to one must go to its asker. */
-#include "control/daemon/arp_messages.h"
+#include "control/network/arp_messages.h"
 #include "dataplane/contract/tunnel.h"
 #include "tests/fuzz/fuzzer.h"
 

@@ -1,6 +1,6 @@
 /* The files in node.state. An input is given the right checksum, so that it reaches what lies behind that. */
 #include "control/config/file.h"
-#include "control/daemon/state_format.h"
+#include "control/state/state_format.h"
 #include "control/history/history_file.h"
 #include "tests/fuzz/engines.h"
 

@@ -11,7 +11,7 @@ test('model', model, timeout: 300)
 
 # For tools/test: the swap's test under ThreadSanitizer. Only what workers and the main thread share is compiled again.
 shared_by_threads = []
-foreach name : ['engine', 'heat', 'reports', 'snapshot', 'sweep', 'watch', 'path/choose', 'path/encapsulate', 'path/entries',
+foreach name : ['engine', 'heat', 'reports', 'snapshot/snapshot', 'sweep', 'watch', 'path/choose', 'path/encapsulate', 'path/entries',
   'path/forward', 'path/hops', 'path/load', 'path/parse', 'path/track']
   shared_by_threads += '../../../dataplane' / name + '.c'
 endforeach

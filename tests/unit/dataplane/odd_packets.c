@@ -1,6 +1,6 @@
 #include "tests/unit/dataplane/odd_packets.h"
 
-#include "dataplane/ports/bench_packets.h"
+#include "dataplane/ports/bench/packets.h"
 #include "tests/unit/testing.h"
 
 /* An ICMP error that quotes the packet, or a ping. Their checksums are not looked at. */

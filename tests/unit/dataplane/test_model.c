@@ -1,5 +1,5 @@
 /* The real path against the model, in one world after another. `test-model SECONDS [FIRST-SEED]` goes on for longer. */
-#include "control/daemon/clock.h"
+#include "control/clock.h"
 #include "tests/unit/dataplane/shapes.h"
 #include "tests/unit/dataplane/world.h"
 

@@ -1,7 +1,7 @@
 /* Swaps under running workers. A freed snapshot is unmapped, so reading one ends the test in any build; a freed table
  * is caught by the address sanitizer, or by the wrong backends that it gives. */
 #include "control/memory.h"
-#include "dataplane/ports/bench_packets.h"
+#include "dataplane/ports/bench/packets.h"
 #include "dataplane/reports.h"
 #include "tests/unit/dataplane/rig.h"
 
