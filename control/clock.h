@@ -1,6 +1,7 @@
 /* Times, in milliseconds. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/time.h>
 #include <time.h>
@@ -17,6 +18,12 @@ static inline int64_t clock_milliseconds(clockid_t clock)
 static inline int64_t wall_time(void)
 {
 	return clock_milliseconds(CLOCK_REALTIME);
+}
+
+/* Whether a time that was read back leaves room to add any duration to it. */
+static inline bool is_a_time(int64_t time)
+{
+	return time >= 0 && time <= INT64_MAX / 4 * 3;
 }
 
 /* For waiting. */

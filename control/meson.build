@@ -21,7 +21,7 @@ snapshot = declare_dependency(
     'health/weight.c', 'snapshot/answers.c', 'snapshot/channel.c', 'snapshot/listen_index.c', 'snapshot/offline.c',
     'snapshot/load_answers.c', 'snapshot/locality.c',
     'snapshot/extras.c', 'snapshot/service_table.c', 'snapshot/transaction.c',
-    'history/era.c', 'snapshot/earlier.c',
+    'history/era.c', 'history/soundness.c', 'snapshot/earlier.c',
     dependencies: [config, jansson]),
   dependencies: [config, jansson])
 

@@ -35,8 +35,8 @@ static bool decode_record(json_t *encoded, struct journal_record *record)
 			&services, "words", &words))
 		return false;
 	*record = (struct journal_record){{revision, strtoull(stamp, NULL, 16)}, time};
-	return revision > 0 && revision < INT64_MAX && time >= 0 && text_name_decode(services, &record->services) &&
-	       text_name_decode(words, &record->words);
+	return revision > 0 && revision < INT64_MAX && is_a_time(time) &&
+	       text_name_decode(services, &record->services) && text_name_decode(words, &record->words);
 }
 
 static bool decode(const json_t *pair, struct journal *journal)

@@ -1,5 +1,6 @@
 #include "control/health/health_file.h"
 
+#include "control/clock.h"
 #include "control/log.h"
 #include "control/memory.h"
 
@@ -95,6 +96,41 @@ void health_file_commit(const char *path)
 	if (rename(draft, path) < 0)
 		unlink(path);
 	free(draft);
+}
+
+static bool is_a_flag(const bool *flag)
+{
+	return *(const uint8_t *)flag <= 1;
+}
+
+static bool failure_is_sound(const struct last_failure *failure)
+{
+	return is_a_time(failure->since) &&
+	       !strncmp(cause_from(failure->cause.text).text, failure->cause.text, sizeof(failure->cause.text));
+}
+
+static bool is_sound(const struct health_entry *entry, enum entry_kind kind)
+{
+	const struct record *record = &entry->record;
+	const struct agent_report *report = &entry->report;
+	const struct backend_history *history = &entry->history;
+
+	if (kind == ENTRY_RECORD)
+		return record->health <= HEALTH_DOWN && record->penalty < 100 && record->flaps <= MOST_DOUBLINGS + 1 &&
+		       is_a_time(record->silent_since) && failure_is_sound(&record->last_failure);
+	if (kind == ENTRY_REPORT)
+		return is_a_flag(&report->asked) && is_a_flag(&report->down) && is_a_flag(&report->gives_load) &&
+		       report->load <= MAX_LOAD && report->state <= BACKEND_DISABLED &&
+		       is_a_time(report->draining_since) && is_a_time(report->silent_since) &&
+		       failure_is_sound(&report->last_failure);
+	return history->slowness.penalty < 100 && is_a_flag(&history->usable) && is_a_time(history->warming_since) &&
+	       history->agent_state <= BACKEND_DISABLED;
+}
+
+void health_entry_vet(struct health_entry *entry, enum entry_kind kind)
+{
+	if (!is_a_flag(&entry->known) || !entry->known || !is_sound(entry, kind))
+		memset(&entry->known, 0, sizeof(*entry) - offsetof(struct health_entry, known));
 }
 
 struct health_entry *health_file_find(const struct health_file *file, uint64_t key)

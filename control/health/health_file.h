@@ -39,6 +39,11 @@ struct health_file health_file_draft(const char *path, const uint64_t *keys, siz
 				     const struct health_file *last);
 void health_file_commit(const char *path);
 
+enum entry_kind { ENTRY_RECORD, ENTRY_REPORT, ENTRY_HISTORY };
+
+/* The file has no checksum, as it changes all the time. So this makes an entry unknown if it holds what none can. */
+void health_entry_vet(struct health_entry *entry, enum entry_kind kind);
+
 /* NULL if there is none. */
 struct health_entry *health_file_find(const struct health_file *file, uint64_t key);
 

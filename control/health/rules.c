@@ -4,8 +4,7 @@
 #include <sys/param.h>
 
 enum {
-	SETTLED_AGE = 30, /* a fall after fewer probes than this is a flap */
-	MOST_DOUBLINGS = 3,
+	SETTLED_AGE = 30,    /* a fall after fewer probes than this is a flap */
 	SLOW_MARGIN = 20000, /* microseconds; less than this is as likely to be our own delay */
 	ROUNDS_TO_LOSE = 3,
 	ROUNDS_TO_REGAIN = 5,
@@ -15,7 +14,7 @@ struct cause cause_from(const char *text)
 {
 	struct cause cause = {0};
 
-	for (size_t i = 0; text[i] && i < sizeof(cause.text) - 1; i++)
+	for (size_t i = 0; i < sizeof(cause.text) - 1 && text[i]; i++)
 		cause.text[i] = text[i] == '\t' ? ' ' : text[i] >= ' ' && text[i] <= '~' ? text[i] : '?';
 	return cause;
 }

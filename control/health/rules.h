@@ -28,6 +28,9 @@ struct last_failure {
 	struct cause cause;
 };
 
+/* Of the passes that a backend which flaps needs to rise. */
+enum { MOST_DOUBLINGS = 3 };
+
 /* All that is known of one target. */
 struct record {
 	enum health health;

@@ -216,6 +216,9 @@ void monitor_follow(struct monitor *monitor, const struct config *config, const 
 		struct health_entry *entry = health_file_find(&file, need->key);
 		const uint32_t origin = origins[need->place];
 
+		health_entry_vet(entry, need->role < AGENT    ? ENTRY_RECORD
+					: need->role == AGENT ? ENTRY_REPORT
+							      : ENTRY_HISTORY);
 		if (entry->known)
 			continue;
 		if (need->role < AGENT)

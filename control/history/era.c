@@ -1,5 +1,6 @@
 #include "control/history/era.h"
 
+#include "control/history/soundness.h"
 #include "control/memory.h"
 
 #include <stdio.h>
@@ -87,22 +88,6 @@ static const struct scheduler *scheduler_of(const struct era *era)
 	return *scheduler;
 }
 
-const struct era *era_copy(const char *bytes, size_t size)
-{
-	struct era head;
-
-	if (size < sizeof(head))
-		return NULL;
-	memcpy(&head, bytes, sizeof(head));
-	if (head.bytes < sizeof(head) || head.bytes > size || !scheduler_of(&head))
-		return NULL;
-
-	struct era *era = memcpy(allocate(1, head.bytes), bytes, head.bytes);
-
-	era->shared = (struct shared){0};
-	return era;
-}
-
 const struct era *era_hold(const struct era *era)
 {
 	return shared_hold(era);
@@ -118,7 +103,8 @@ static void *at(const struct era *era, uint32_t offset)
 	return offset ? (char *)era + offset : NULL;
 }
 
-void era_fill(const struct era *era, uint64_t seed, uint16_t *slots)
+/* For forget_table(). */
+static struct service_table recall_table(const struct era *era, uint64_t seed)
 {
 	static char zone[] = "preferred";
 	struct backend *backends = allocate(era->member_count, sizeof(*backends));
@@ -134,13 +120,50 @@ void era_fill(const struct era *era, uint64_t seed, uint16_t *slots)
 			kept->configured_weight,
 			{kept->position, at(era, kept->group), at(era, kept->ranges), kept->range_count}};
 	}
-	service_table_write(&(struct service_table){{scheduler_of(era), seed, era->size, era->slack, members,
-						     era->member_count, era->points},
-						    .preference = {zone, .spill = era->spill, .divides = era->divides},
-						    .backends = backends},
-			    slots);
-	free(members);
-	free(backends);
+	return (struct service_table){
+		{scheduler_of(era), seed, era->size, era->slack, members, era->member_count, era->points},
+		.preference = {zone, .spill = era->spill, .divides = era->divides},
+		.backends = backends};
+}
+
+static void forget_table(struct service_table *table)
+{
+	free((void *)table->backends);
+	service_table_free(table);
+}
+
+void era_fill(const struct era *era, uint64_t seed, uint16_t *slots)
+{
+	struct service_table table = recall_table(era, seed);
+
+	service_table_write(&table, slots);
+	forget_table(&table);
+}
+
+const struct era *era_copy(const char *bytes, size_t size, uint64_t seed)
+{
+	struct era head;
+
+	if (size < sizeof(head))
+		return NULL;
+	memcpy(&head, bytes, sizeof(head));
+	if (head.bytes < sizeof(head) || head.bytes > size || !scheduler_of(&head))
+		return NULL;
+
+	struct era *era = memcpy(allocate(1, head.bytes), bytes, head.bytes);
+
+	if (!era_is_sound(era, scheduler_of(era))) {
+		free(era);
+		return NULL;
+	}
+
+	/* A wrong id would pass it off as another table. */
+	struct service_table table = recall_table(era, seed);
+
+	era->shared = (struct shared){0};
+	era->table_id = service_table_id(&table);
+	forget_table(&table);
+	return era;
 }
 
 /* The share of all flows that a unit of weight gets, outside the preferred zone and inside it. */

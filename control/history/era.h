@@ -7,7 +7,7 @@
 
 struct era_member {
 	struct address address;
-	bool in_zone;
+	uint8_t in_zone;
 	uint16_t configured_weight;
 	uint32_t weight;
 	uint32_t position;
@@ -35,8 +35,9 @@ uint64_t era_identity(const struct config *config, const struct service *service
 const struct era *era_create(const struct config *config, const struct service *service,
 			     const struct service_table *table);
 
-/* A copy of stored bytes, which start with an era. NULL if that is longer, or this release cannot fill it. */
-const struct era *era_copy(const char *bytes, size_t size);
+/* A copy of stored bytes, which start with an era. NULL if that is longer, or unsound, or this release cannot fill it.
+ */
+const struct era *era_copy(const char *bytes, size_t size, uint64_t seed);
 
 const struct era *era_hold(const struct era *era);
 void era_release(const struct era *era);

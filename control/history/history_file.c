@@ -1,5 +1,6 @@
 #include "control/history/history_file.h"
 
+#include "control/clock.h"
 #include "control/config/array.h"
 #include "control/config/file.h"
 #include "control/log.h"
@@ -27,7 +28,7 @@ static void read_tenures(struct history *history, const struct config *config, c
 
 	while (end - next > (ptrdiff_t)sizeof(stored)) {
 		const char *name = next + sizeof(stored), *bytes = name + strlen(name) + 1;
-		const struct era *era = bytes < end ? era_copy(bytes, end - bytes) : NULL;
+		const struct era *era = bytes < end ? era_copy(bytes, end - bytes, config->seed) : NULL;
 		const struct service *service = config_find_service(config, name);
 
 		if (!era)
@@ -38,7 +39,8 @@ static void read_tenures(struct history *history, const struct config *config, c
 		struct history_line *line =
 			service ? history_find_line(history, service - config->services, stored.audience) : NULL;
 
-		if (!line) {
+		if (!line || !is_a_time(stored.began) ||
+		    !(is_a_time(stored.ended) || (stored.ended == NEVER && !line->count))) {
 			era_release(era);
 			continue;
 		}

@@ -1,5 +1,6 @@
 #include "control/state/migration.h"
 
+#include "control/clock.h"
 #include "control/config/array.h"
 #include "control/snapshot/service_table.h"
 #include "control/state/lineage.h"
@@ -204,7 +205,7 @@ static bool decode_migration(json_t *stored, const struct config *config, struct
 	size_t index;
 
 	if (json_unpack(stored, "{si sI so}", "service", &place, "started", &started, "stays", &stays) ||
-	    place >= config->service_count || started < 0)
+	    place >= config->service_count || !config->services[place].scheduler->takes_ranges || !is_a_time(started))
 		return false;
 	migrations->services[place].started = started;
 	json_array_foreach (stays, index, item) {

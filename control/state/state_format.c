@@ -1,5 +1,6 @@
 #include "control/state/state_format.h"
 
+#include "control/clock.h"
 #include "control/memory.h"
 #include "control/snapshot/answers.h"
 
@@ -91,7 +92,7 @@ static bool decode_word(json_t *stored, const struct edition *edition)
 	const struct service *service = config_find_service(edition->revision->config, service_name);
 	const struct backend *backend = service ? service_find_backend(service, backend_name) : NULL;
 
-	if (!backend)
+	if (!backend || weight > UINT16_MAX || !is_a_time(since))
 		return false;
 
 	struct word *word = &edition->words[service->first_backend + (backend - service->backends)];
@@ -143,7 +144,7 @@ static bool decode_body(const char *body, size_t length, struct orders *orders)
 		!json_unpack(head, "{sb sI sb ss ss so s?o}", "serve", &serve, "confirm_by", &confirm_by, "displaced",
 			     &displaced, "file", &file, "path", &path, "current", &current, "previous", &previous) &&
 		!json_unpack(head, "{s?{sI ss}}", "fleet", "revision", &revision, "stamp", &stamp) &&
-		decode_edition(current, &rest, &orders->current) &&
+		is_a_time(confirm_by) && decode_edition(current, &rest, &orders->current) &&
 		migrations_decode(json_object_get(head, "migrations"), orders_config(orders), &orders->migrations) &&
 		(previous ? decode_edition(previous, &rest, &orders->previous) : !confirm_by);
 

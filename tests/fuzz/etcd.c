@@ -46,7 +46,8 @@ static void prepare(void)
 	static const struct etcd_settings settings = {.prefix = "/halbach"};
 	static const char seed[] = "{\"format\":1,\"revisions\":[" RECORD(1) "," RECORD(2) "],\"previous\":" RECORD(
 		1) "}\0"
-		   "services: {web: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.1, 10.0.0.2]}}\n\0"
+		   "services: {web: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.1, "
+		   "10.0.0.2]}}\n\0"
 		   "[{\"service\":\"web\",\"backend\":\"10.0.0.1\",\"state\":\"draining\",\"weight\":3,\"draining_"
 		   "since\":5}]\0"
 		   "{\"name\":\"one\",\"revision\":2}";

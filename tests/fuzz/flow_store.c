@@ -36,6 +36,7 @@ static void prepare(void)
 		read_start(PREFIX ".flows.1", seed + REGISTRY_BYTES, sizeof(seed) - REGISTRY_BYTES);
 		sow(seed, sizeof(seed));
 		rig_free(&rig);
+		unlink(PREFIX ".registry");
 	}
 }
 

@@ -8,6 +8,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <sanitizer/lsan_interface.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mount.h>
@@ -116,7 +117,10 @@ int fuzz_main(int argc, char **argv)
 	setenv("CMOCKA_TEST_ABORT", "1", true);
 	/* Most of each huge page would be cleared for nothing. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	/* The leak checker cannot see into the data plane's mapped memory, so it would take what lasts there for lost. */
+	__lsan_disable();
 	chosen->prepare();
+	__lsan_enable();
 
 	int count = argc - 1;
 

@@ -1,7 +1,7 @@
 /* The data plane's socket: transactions, and the requests around them. */
 #include "control/history/history.h"
-#include "dataplane/snapshot/inspection.h"
 #include "dataplane/requests.h"
+#include "dataplane/snapshot/inspection.h"
 #include "tests/fuzz/engines.h"
 
 static void sow_transaction(struct situation situation)

@@ -5,6 +5,7 @@
 #include "tests/fuzz/engines.h"
 
 #include <pthread.h>
+#include <sanitizer/lsan_interface.h>
 
 #define SOCKET SCRATCH "socket"
 #define CONFIG SCRATCH "halbach.yaml"
@@ -66,6 +67,8 @@ static int open_socket(int type, const char *path, __typeof__(bind) use)
 
 static void *run_dataplane(void *listener)
 {
+	__lsan_disable();
+
 	struct dataplane dataplane = {.engine = rig_create(1, 100).engine};
 
 	for (int socket; (socket = accept(*(int *)listener, NULL, NULL)) >= 0; close(socket))

@@ -1,7 +1,7 @@
 /* The files in node.state. An input is given the right checksum, so that it reaches what lies behind that. */
 #include "control/config/file.h"
-#include "control/state/state_format.h"
 #include "control/history/history_file.h"
+#include "control/state/state_format.h"
 #include "tests/fuzz/engines.h"
 
 enum { NOW = 100000 };
