@@ -11,14 +11,14 @@ HOT_INLINE bool may_stay(uint16_t number, const struct packet *packet, const str
 
 /* Flows follow a backend's address. So when services are split or merged, an entry passes to the number that its
  * address has in the packet's service. Returns false for an entry of another service's flow, which matched by chance.
- */
+ * One that no service keeps is taken too: left beside the flow's new one, it would revive if its backend came back. */
 static bool adopt(struct entry entry, const struct packet *packet, const struct snapshot *snapshot)
 {
 	uint16_t *number = &entry.bucket->numbers[entry.lane];
 	const uint16_t own = snapshot_number_in(snapshot, packet->match.service, *number);
 
 	if (own != *number && !may_stay(own, packet, snapshot))
-		return false;
+		return snapshot->keepers[*number] == SERVICE_NOT_OURS;
 	*number = own;
 	return true;
 }

@@ -33,7 +33,7 @@ static void add_packet(struct burst *burst, struct client *client, enum shape sh
 	struct expectation next = {client, shape, shape_verdict(shape)};
 
 	if (next.verdict == VERDICT_FORWARDED) {
-		next.host = model_route(&world.model, service, &client->flow, flags, &client->entry);
+		next.host = world_route(&world, client, flags);
 		next.verdict = next.host == NO_HOST ? VERDICT_NO_BACKEND : VERDICT_FORWARDED;
 		stayed += next.host != model_route(&world.model, service, &client->flow, 0, &(struct model_entry){0});
 	}
@@ -118,7 +118,7 @@ TEST(each_packet_goes_where_the_manual_says)
 	}
 	print_message("%" PRIu64 " worlds, %" PRIu64 " packets, of which %" PRIu64 " went against the table\n",
 		      seed - first_seed, packets, stayed);
-	assert_true(stayed > packets / 10);
+	assert_true(stayed > packets / 50);
 	assert_int_equal(isas, (2 << isa_supported()) - 1);
 }
 

@@ -176,6 +176,37 @@ static unsigned random_ticks(void)
 	       random_below(16);
 }
 
+static struct client make_client(unsigned listen)
+{
+	struct flow flow = {.protocol = listens[listen].protocol, .source_port = random_bits(), .destination_port = 80};
+
+	address_parse(listens[listen].address, &flow.destination);
+	flow.source.family = flow.destination.family;
+	for (unsigned i = 0; i < address_size(flow.source.family); i++)
+		flow.source.bytes[i] = random_bits();
+	if (!flow.protocol) {
+		flow.protocol = PICK(IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP);
+		flow.destination.bytes[address_size(flow.source.family) - 1] = random_bits();
+		flow.destination_port = random_bits();
+	}
+	return (struct client){flow, listen};
+}
+
+/* A flow that starts afresh after its listen has gone to another service may leave its entry with the first. The manual
+ * lets a later change send it back there, so another client takes its place before the next one. */
+int world_route(struct world *world, struct client *client, uint8_t tcp_flags)
+{
+	const unsigned place = world->owners[client->listen];
+	const bool known = client->entry.state != FORGOTTEN;
+	const int host = model_route(&world->model, &world->services[place], &client->flow, tcp_flags, &client->entry);
+
+	if (host != NO_HOST && world->services[place].track) {
+		client->has_twin |= known && client->service != place && client->entry.state == ON_PROBATION;
+		client->service = place;
+	}
+	return host;
+}
+
 void world_move(struct world *world)
 {
 	const unsigned dice = random_below(1000);
@@ -195,26 +226,13 @@ void world_move(struct world *world)
 		rig_free(&world->rig);
 		start_engine(world);
 	}
+	for (struct client *client = world->clients; client < world->clients + FLOWS; client++)
+		if (client->has_twin)
+			*client = make_client(client->listen);
 	for (unsigned changes = PICK(1, 1, 2, 6); changes; changes--)
 		change_service(world, random_below(SERVICES));
 	configure(world);
 	commit(world);
-}
-
-static struct client make_client(unsigned listen)
-{
-	struct flow flow = {.protocol = listens[listen].protocol, .source_port = random_bits(), .destination_port = 80};
-
-	address_parse(listens[listen].address, &flow.destination);
-	flow.source.family = flow.destination.family;
-	for (unsigned i = 0; i < address_size(flow.source.family); i++)
-		flow.source.bytes[i] = random_bits();
-	if (!flow.protocol) {
-		flow.protocol = PICK(IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP);
-		flow.destination.bytes[address_size(flow.source.family) - 1] = random_bits();
-		flow.destination_port = random_bits();
-	}
-	return (struct client){flow, listen};
 }
 
 void world_begin(struct world *world, uint64_t seed)
