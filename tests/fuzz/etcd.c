@@ -112,7 +112,7 @@ static void try(const uint8_t *bytes, size_t size)
 	json_t *roll = roll_call(client, &failure),
 	       *as_base64 = json_pack("{so*}", "value", json_string(values[REPORT]));
 
-	check_text(report_text(json_array_get(roll, 0), "name"));
+	check_text(text_field(json_array_get(roll, 0), "name"));
 	json_decref(etcd_json_value(as_base64));
 	json_decref(as_base64);
 	json_decref(roll);

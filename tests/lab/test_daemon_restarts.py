@@ -1,6 +1,7 @@
 """What survives a crash or a restart, and whether the file or the stored configuration then runs."""
 
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -43,6 +44,17 @@ def test_nothing_is_forgotten_and_the_generation_stays(daemon):
     assert daemon.states() == {"a": "draining", "b": "up", "c": "up"}
 
 
+def test_forwarding_outlasts_a_first_control_plane_that_runs_out_of_memory(daemon):
+    before = daemon.status()["pids"]
+    used = int(Path(f"/proc/{before['control']}/statm").read_text().split()[5]) * resource.getpagesize()
+    resource.prlimit(before["control"], resource.RLIMIT_DATA, (used + (2 << 20),) * 2)
+    daemon.web["table_size"] = 1048573
+    daemon.run("apply", daemon.write(), status=1)
+    wait_for(lambda: daemon.status()["ready"], "a new control plane")
+    assert "halbach-control has exited with status 1" in daemon.log()
+    assert daemon.status()["pids"]["dataplane"] == before["dataplane"]
+
+
 def test_an_edited_file_wins_at_a_start_but_not_after_a_crash_and_the_loser_is_kept(daemon):
     daemon.apply(backends=[D])
     daemon.web["backends"] = [A]
@@ -55,6 +67,17 @@ def test_an_edited_file_wins_at_a_start_but_not_after_a_crash_and_the_loser_is_k
     assert "halbach rollback" in daemon.log() and "halbach rollback" in daemon.run("status").stdout
     daemon.run("rollback")
     assert (list(daemon.states()), daemon.in_force()["node"]["flows"]) == ([D], 2000)
+
+
+def test_a_rollback_across_a_restart_brings_back_the_zone_that_its_services_need(daemon):
+    daemon.node["zone"] = "east"
+    daemon.apply(locality="on", backends=[{"address": D, "zone": "east"}])
+    del daemon.node["zone"], daemon.web["locality"]
+    daemon.node["flows"] = 2000
+    daemon.write(daemon.file)
+    daemon.restart()
+    daemon.run("rollback")
+    assert (daemon.in_force()["node"]["zone"], daemon.in_force()["node"]["flows"]) == ("east", 2000)
 
 
 def test_an_edit_that_was_applied_and_rolled_back_does_not_return(daemon):

@@ -140,6 +140,20 @@ TEST(a_state_file_that_is_cut_short_or_has_a_wrong_byte_is_refused)
 	free(bytes);
 }
 
+TEST(a_stored_time_to_which_no_timeout_could_be_added_is_refused)
+{
+	struct orders *orders = full_orders();
+	struct failure failure;
+
+	word_on(orders, "web", "10.0.0.2")->draining_since = INT64_MAX;
+
+	char *bytes = encode(orders);
+
+	assert_null(state_decode(bytes, strlen(bytes), &failure));
+	orders_release(orders);
+	free(bytes);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -150,6 +164,7 @@ int main(void)
 		cmocka_unit_test(a_rollback_never_needs_a_restart),
 		cmocka_unit_test(everything_comes_back_from_the_state_file),
 		cmocka_unit_test(a_state_file_that_is_cut_short_or_has_a_wrong_byte_is_refused),
+		cmocka_unit_test(a_stored_time_to_which_no_timeout_could_be_added_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,11 +64,37 @@ TEST(services_that_all_change_share_256_mebibytes_but_keep_three_tables_each)
 	assert_int_equal(tables_kept(5, 1000, 1000), 3000);
 }
 
+TEST(a_stored_era_is_refused_if_its_table_could_not_be_filled)
+{
+	struct config *config = config_at(0, 1, 0);
+	struct service_table table = service_table_prepare(config, config->services, NULL);
+	struct era *era = (struct era *)era_create(config, config->services, &table);
+	uint32_t *const fields[] = {&era->size,
+				    &era->member_count,
+				    &era->members[1].name,
+				    &era->members[1].group,
+				    &era->members[1].position,
+				    &era->members[1].range_count};
+	const struct era *copy = era_copy((char *)era, era->bytes, config->seed);
+
+	assert_memory_equal(copy, era, era->bytes);
+	for (size_t i = 0; i < COUNT(fields); i++) {
+		*fields[i] += 1001;
+		assert_null(era_copy((char *)era, era->bytes, config->seed));
+		*fields[i] -= 1001;
+	}
+	era_release(copy);
+	era_release(era);
+	service_table_free(&table);
+	config_free(config);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_service_keeps_its_earlier_tables_up_to_sixteen_however_many_others_stay_as_they_are),
 		cmocka_unit_test(services_that_all_change_share_256_mebibytes_but_keep_three_tables_each),
+		cmocka_unit_test(a_stored_era_is_refused_if_its_table_could_not_be_filled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,12 +91,31 @@ TEST(every_backend_has_its_own_number_when_all_are_replaced_at_once)
 	rig_free(&rig);
 }
 
+TEST(a_flow_that_moved_as_its_service_was_renamed_stays_when_its_first_backend_returns)
+{
+	struct rig rig = rig_create(1, 10000);
+	struct worker *worker = rig.engine->workers[0];
+
+	rig_commit_text(&rig, "{a: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.1]}}");
+	rig_forward(&rig, worker, 0, TH_SYN);
+	engine_leave(rig.engine, worker);
+	rig_commit_text(&rig, "{b: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.2]}}");
+	rig_forward(&rig, worker, 0, TH_ACK);
+	engine_leave(rig.engine, worker);
+	rig_commit_text(&rig, "{b: {listen: 'tcp://203.0.113.10:80', table_size: 7, backends: [10.0.0.1, 10.0.0.2]}}");
+	rig_forward(&rig, worker, 0, TH_ACK);
+	for (unsigned i = 0; i < BURST_SIZE; i++)
+		assert_int_equal(outer_host(worker->burst.mbufs[i]), 2);
+	rig_free(&rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_number_that_is_used_again_brings_no_flows_or_counts),
 		cmocka_unit_test(flows_survive_renaming_every_service_at_the_limit_of_backends),
 		cmocka_unit_test(every_backend_has_its_own_number_when_all_are_replaced_at_once),
+		cmocka_unit_test(a_flow_that_moved_as_its_service_was_renamed_stays_when_its_first_backend_returns),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
