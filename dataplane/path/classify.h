@@ -20,8 +20,8 @@ HOT_INLINE bool is_subnet_broadcast(const uint8_t *frame, const uint8_t *ip, enu
 {
 	if (likely(!(frame[0] & 1)) || family != IPV4)
 		return false;
-	const unaligned_uint32_t *addresses = (const unaligned_uint32_t *)ip_addresses(ip, IPV4);
-	const uint32_t source = ntohl(addresses[0]), destination = ntohl(addresses[1]);
+	const uint32_t source = ntohl(address_words(IPV4, ip_addresses(ip, IPV4)).first);
+	const uint32_t destination = ntohl(address_words(IPV4, ip_destination(ip, IPV4)).first);
 	const uint32_t last_ones = destination & ~(destination + 1);
 
 	return (source | last_ones) == destination;

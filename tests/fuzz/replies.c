@@ -75,7 +75,7 @@ static void answer_stream(struct probe *probe, const uint8_t *bytes, size_t size
 	/* An HTTP probe holds back the handshake's last ACK. */
 	socket_set(probe->run->socket, IPPROTO_TCP, TCP_QUICKACK, true);
 
-	const int server = accept(listener, NULL, NULL);
+	const int server = TEMP_FAILURE_RETRY(accept(listener, NULL, NULL));
 
 	assert_int_equal(write(server, bytes, size), size);
 	shutdown(server, SHUT_WR);

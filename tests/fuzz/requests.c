@@ -118,22 +118,27 @@ static bool waits(const json_t *line, const uint8_t *attached, size_t size)
 		(!strcmp(command, "losses") && !json_object_get(json_object_get(line, "traffic"), "")));
 }
 
+/* libFuzzer's timer interrupts what waits. */
+static size_t receive(void *bytes, size_t size, void *socket)
+{
+	return TEMP_FAILURE_RETRY(read(*(int *)socket, bytes, size));
+}
+
 static void ask(const char *line, const uint8_t *rest, size_t size)
 {
-	const int socket = open_socket(SOCK_STREAM, SOCKET, connect);
-	FILE *stream = fdopen(socket, "r");
+	int socket = open_socket(SOCK_STREAM, SOCKET, connect);
 
 	if (send_all(socket, line, strlen(line)))
 		send_all(socket, (const char *)rest, size);
 	shutdown(socket, SHUT_WR);
 
-	json_t *answer = json_loadf(stream, 0, NULL);
+	json_t *answer = json_load_callback(receive, &socket, JSON_DISABLE_EOF_CHECK, NULL);
 	const char *error = json_string_value(json_object_get(answer, "error"));
 
 	assert_true(json_is_object(answer));
 	check_text(error ? error : "");
 	json_decref(answer);
-	fclose(stream);
+	close(socket);
 }
 
 /* A line that does not say how much is attached is given the right number. */

@@ -40,6 +40,7 @@ struct rte_mbuf *make_odd_packet(struct rte_mempool *pool)
 
 		frame[place] = random_below(2) ? random_bits() : 0;
 	}
+	frame[0] |= random_below(8) == 0; /* to a group's MAC address */
 	if (random_below(8) == 0)
 		mbuf->data_len = random_below(mbuf->data_len);
 	if (random_below(8) == 0)
