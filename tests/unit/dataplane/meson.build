@@ -16,7 +16,7 @@ foreach name : ['engine', 'heat', 'reports', 'snapshot/snapshot', 'sweep', 'watc
   shared_by_threads += '../../../dataplane' / name + '.c'
 endforeach
 executable('test-races', 'test_swap.c', 'rig.c', shared_by_threads,
-  c_args: ['-DISA=baseline', '-fsanitize=thread', cc.get_supported_arguments('-Wno-tsan')],
+  c_args: ['-DISA=baseline', '-fsanitize=thread', cc.get_supported_arguments('-Wno-tsan', '-Wno-maybe-uninitialized')],
   link_args: '-fsanitize=thread',
   override_options: ['optimization=1'],
   dependencies: [dataplane, stored, cmocka],
