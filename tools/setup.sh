@@ -17,6 +17,7 @@ declare -rA packages=(
 		keepalived man-db ngtcp2-client ngtcp2-server openssl procps prometheus systemd time tmux tshark
 		util-linux zsh'
 	[fuzz]='iproute2 libclang-rt-dev libcmocka-dev'
+	[devices]='cpio kmod qemu-system-x86'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
 )

@@ -77,7 +77,7 @@ static bool poll_queue(struct poller *poller, unsigned port, struct queue queue)
 	const struct fabric *fabric = poller->fabric;
 	struct burst *burst = &poller->worker->burst;
 
-	receive(burst, port, queue);
+	receive(burst, fabric->ports[port].setup->owner, queue);
 	if (!burst->count)
 		return false;
 	for (unsigned i = 0; fabric->ports[port].setup->unfinished_checksums && i < burst->count; i++)

@@ -61,7 +61,7 @@ uint64_t model_hash(const struct model *model, const struct flow *flow, enum aff
 				 flow->destination_port, flow->protocol};
 	const size_t hashed[] = {
 		[AFFINITY_FLOW] = 2 * size + sizeof(rest), [AFFINITY_SOURCE] = size, [AFFINITY_ADDRESSES] = 2 * size};
-	uint8_t bytes[40];
+	uint8_t bytes[256] = {0}; /* gcc cannot tell that XXH3 reads only 40 */
 
 	memcpy(mempcpy(mempcpy(bytes, flow->source.bytes, size), flow->destination.bytes, size), rest, sizeof(rest));
 	return XXH3_64bits_withSeed(bytes, hashed[affinity], model->seed);

@@ -10,8 +10,11 @@
 
 #ifdef __SANITIZE_THREAD__
 enum { SWAPS = 150 };
+void AnnotateBenignRaceSized(const char *file, int line, const void *bytes, size_t size, const char *what);
+#define allow_races(bytes, size) AnnotateBenignRaceSized(__FILE__, __LINE__, bytes, size, #bytes)
 #else
 enum { SWAPS = 3000 };
+#define allow_races(bytes, size) ((void)(bytes))
 #endif
 
 enum { WORKERS = 3, VARIANTS = 8, VARIANT_HOSTS = 16, STEADY_HOST = 200 };
@@ -62,6 +65,13 @@ static void swap_under_workers(struct rig *rig, struct config **variants, bool (
 	atomic_bool stop = false;
 
 	for (unsigned i = 0; i < WORKERS; i++) {
+		const struct worker *worker = rig->engine->workers[i];
+
+		/* A worker writes these as plain aligned words, which x86-64 never tears, while the main thread reads.
+		 */
+		allow_races(&worker->counters, sizeof(worker->counters));
+		allow_races(&worker->openings, sizeof(worker->openings));
+		allow_races(worker->flows.buckets, worker->flows.bucket_count * sizeof(struct bucket));
 		threads[i] = (struct thread){rig, rig->engine->workers[i], .check_burst = check_burst, .stop = &stop};
 		assert_int_equal(pthread_create(&threads[i].id, NULL, work, &threads[i]), 0);
 	}
