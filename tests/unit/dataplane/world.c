@@ -55,7 +55,7 @@ static void write_service(FILE *text, const struct world *world, unsigned place)
 
 static void configure(struct world *world)
 {
-	char *services, key[32];
+	char *services, *key = format_text("the key of number %u", world->key);
 	size_t size;
 	FILE *text = open_memstream(&services, &size);
 
@@ -66,9 +66,9 @@ static void configure(struct world *world)
 	config_free(world->config);
 	world->config = parse_services(services);
 	free(services);
-	size = snprintf(key, sizeof(key), "the key of number %u", world->key);
-	world->config->seed = seed_from_key(key, size);
-	world->model.seed = XXH3_64bits(key, size);
+	world->config->seed = seed_from_key(key, strlen(key));
+	world->model.seed = XXH3_64bits(key, strlen(key));
+	free(key);
 }
 
 static void commit(struct world *world)
