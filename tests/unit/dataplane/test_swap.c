@@ -178,7 +178,8 @@ TEST(connections_stay_while_other_backends_come_and_go)
 	struct config *variants[VARIANTS];
 	struct thread threads[WORKERS];
 
-	rig_commit_text(&rig, "{web: {listen: 'tcp://203.0.113.10:80', backends: [10.0.0.200]}}");
+	rig_commit_text(&rig, "{web: {listen: 'tcp://203.0.113.10:80', backends: [10.0.0.200]},"
+			      " m: {listen: 'udp://203.0.113.10', timeouts: {udp: 1s}, backends: [10.0.0.201]}}");
 	for (unsigned i = 0; i < WORKERS; i++) {
 		engine_enter(rig.engine, rig.engine->workers[i]);
 		rig_forward(&rig, rig.engine->workers[i], 0, TH_SYN);
