@@ -21,9 +21,13 @@
 enum { EXIT_SKIPPED = 77 };
 
 static const struct fuzzer *const fuzzers[] = {
-	&packets_fuzzer,  &capture_fuzzer,    &config_fuzzer,	  &transaction_fuzzer, &messages_fuzzer,
-	&requests_fuzzer, &replies_fuzzer,    &neighbours_fuzzer, &state_fuzzer,       &history_fuzzer,
-	&health_fuzzer,	  &flow_store_fuzzer, &etcd_fuzzer,
+	&packets_fuzzer,  &capture_fuzzer,
+	&config_fuzzer,	  &transaction_fuzzer,
+	&messages_fuzzer, &requests_fuzzer,
+	&replies_fuzzer,  &neighbours_fuzzer,
+	&state_fuzzer,	  &history_fuzzer,
+	&health_fuzzer,	  &flow_store_fuzzer,
+	&etcd_fuzzer,	  NULL,
 };
 static const struct fuzzer *chosen;
 
@@ -103,7 +107,7 @@ int fuzz_main(int argc, char **argv)
 	char *arguments[argc + 1], **list = arguments;
 	struct stat last;
 
-	for (size_t i = 0; i < COUNT(fuzzers); i++) {
+	for (size_t i = 0; fuzzers[i]; i++) {
 		if (argc < 2)
 			puts(fuzzers[i]->name);
 		else if (!strcmp(fuzzers[i]->name, argv[1]))

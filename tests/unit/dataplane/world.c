@@ -192,17 +192,18 @@ static struct client make_client(unsigned listen)
 	return (struct client){flow, listen};
 }
 
-/* A flow that starts afresh after its listen has gone to another service may leave its entry with the first. The manual
- * lets a later change send it back there, so another client takes its place before the next one. */
+/* A flow that starts afresh after its listen has gone to a service of another name may leave its entry behind. The
+ * manual lets a later change send it back there, so another client takes its place before the next one. */
 int world_route(struct world *world, struct client *client, uint8_t tcp_flags)
 {
 	const unsigned place = world->owners[client->listen];
+	const unsigned name = place << 8 | world->names[place];
 	const bool known = client->entry.state != FORGOTTEN;
 	const int host = model_route(&world->model, &world->services[place], &client->flow, tcp_flags, &client->entry);
 
 	if (host != NO_HOST && world->services[place].track) {
-		client->has_twin |= known && client->service != place && client->entry.state == ON_PROBATION;
-		client->service = place;
+		client->has_twin |= known && client->service != name && client->entry.state == ON_PROBATION;
+		client->service = name;
 	}
 	return host;
 }
