@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/demo, tools/test and tools/lint share: the packages they need, and how they build.
+# What tools/demo, tools/test, tools/fuzz and tools/lint share: the packages they need, and how they build.
 # They source this file, which leaves them at the top of the tree.
 
 set -euo pipefail
@@ -16,6 +16,7 @@ declare -rA packages=(
 		python3-xxhash python3-yaml bash-completion bird2 curl etcd-server ethtool iperf3 iproute2 iputils-ping
 		keepalived man-db ngtcp2-client ngtcp2-server openssl procps prometheus systemd time tmux tshark
 		util-linux zsh'
+	[fuzz]='iproute2 libclang-rt-dev libcmocka-dev'
 	[devices]='cpio kmod qemu-system-x86'
 	[packaging]='build-essential debhelper lintian'
 	[lint]='clang-format clang-tidy flake8 jq libcmocka-dev mypy python3-typeshed shellcheck'
@@ -77,6 +78,13 @@ build() {
 	[[ -e $folder/meson-private/coredata.dat ]] && again=(--reconfigure)
 	quietly meson setup "${again[@]}" "$@" "$folder"
 	ninja -C "$folder"
+}
+
+# Builds with clang under ASan and UBSan, and with the feedback that the fuzzers need. Its check of pointers is
+# off, as it objects to adding 0 to NULL, which the loop over any empty array does.
+build_sanitized() {
+	CC=clang build sanitized -Dtests=enabled -Dfuzzers=true -Doptimization=1 -Db_sanitize=address,undefined \
+		-Db_lundef=false -Dc_args='-fno-sanitize-recover=all -fno-sanitize=pointer-overflow -gline-tables-only'
 }
 
 # install_halbach [MESON-OPTION]...: builds a release, installs it in build/prefix, and puts that first on PATH.

@@ -1,5 +1,6 @@
 /* HAProxy's agent protocol. */
 #include "control/health/agent.h"
+#include "control/health/health_file.h"
 #include "tests/unit/testing.h"
 
 static struct agent_report hearing(const char *line)
@@ -79,6 +80,23 @@ TEST(any_line_leaves_a_printable_cause)
 	}
 }
 
+TEST(a_stored_report_that_no_agent_could_have_given_is_forgotten)
+{
+	const struct agent_report reports[] = {{.load = 50},
+					       {.load = MAX_LOAD + 1},
+					       {.state = BACKEND_DISABLED + 1},
+					       {.draining_since = INT64_MAX},
+					       {.last_failure.cause = {"\33[2J"}}};
+
+	for (size_t i = 0; i < COUNT(reports); i++) {
+		struct health_entry entry = {7, true, .report = reports[i]};
+
+		health_entry_vet(&entry, ENTRY_REPORT);
+		assert_int_equal(entry.known, i == 0);
+		assert_int_equal(entry.key, 7);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -87,6 +105,7 @@ int main(void)
 		cmocka_unit_test(words_come_in_any_case_and_with_any_separator),
 		cmocka_unit_test(a_word_stands_until_one_of_its_kind_replaces_it),
 		cmocka_unit_test(any_line_leaves_a_printable_cause),
+		cmocka_unit_test(a_stored_report_that_no_agent_could_have_given_is_forgotten),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
