@@ -16,7 +16,7 @@ REACTIONS = ("TcpOutRsts", "IcmpOutDestUnreachs", "IcmpOutTimeExcds", "IcmpOutRe
 
 def open_and_then_add_a_backend(lab, cleanup, track=True, **node):
     """Afterwards the table sends a quarter of the connections astray, so only their entries keep them."""
-    balancer = Balancer(lab, track=track)
+    balancer = Balancer(lab, track=track, second_chance=False)
     everyone = balancer.web["backends"]
     balancer.web["backends"] = everyone[:-1]
     balancer.start(**node)
@@ -27,7 +27,7 @@ def open_and_then_add_a_backend(lab, cleanup, track=True, **node):
 
 
 def test_without_tracking_a_new_backend_breaks_connections(make_served_lab, cleanup):
-    _, connections = open_and_then_add_a_backend(make_served_lab(backends=4), cleanup, track=False, second_chance=False)
+    _, connections = open_and_then_add_a_backend(make_served_lab(backends=4), cleanup, track=False)
     assert 150 < connections.broken() < 350
 
 

@@ -90,8 +90,6 @@ def test_the_screen_follows_keys_sizes_and_the_balancer(daemon, cleanup):
     daemon.web.update(affinity="source", hot_split="on", max_load="110%")
     daemon.start("nice")
     terminal.shows(r"^BACKENDS OF idle-2 ", r"^Packets/s +\d")
-    daemon.configuration["hash_key"] += ", so that the flows are new again"
-    daemon.apply("--force")
     terminal.shows(rf"^Hot: web slot \d+ of [abc], .* client {CLIENT}")
     page = Scrape(daemon.host)
     assert page.by("service", "service_hot_slots") == {"web": 1}
