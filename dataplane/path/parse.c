@@ -106,7 +106,7 @@ static enum family family_at(const struct burst *burst, size_t place)
 
 static bool starts_mixed(const struct burst *burst)
 {
-	enum { SAMPLE = 4 };
+	enum { SAMPLE = 8 };
 	bool mixed = false;
 
 	for (size_t place = 1; place < RTE_MIN(burst->count, (size_t)SAMPLE); place++)
@@ -130,6 +130,18 @@ HOT_INLINE void sort_by_family(const struct burst *burst, const struct list *amo
 	lists[IPV4].count = count - ipv6;
 }
 
+/* Or a datagram's untagged fragments could be settled ahead of its tagged ones. */
+static void restore_order(struct list *list)
+{
+	uint64_t listed[BURST_SIZE / 64] = {0};
+
+	for (size_t i = 0; i < list->count; i++)
+		listed[list->places[i] / 64] |= 1ul << list->places[i] % 64;
+	for (size_t word = 0, i = 0; word < RTE_DIM(listed); word++)
+		for (uint64_t bits = listed[word]; bits; bits &= bits - 1)
+			list->places[i++] = word * 64 + __builtin_ctzl(bits);
+}
+
 /* Most often, the family of the first packet is that of them all. */
 void parse_packets(struct worker *worker, const struct snapshot *snapshot)
 {
@@ -149,8 +161,10 @@ void parse_packets(struct worker *worker, const struct snapshot *snapshot)
 		sort_by_family(burst, &rest, lists);
 		unusual = &lists[first];
 	}
-	if (lists[second].count)
+	if (lists[second].count) {
 		parse_family(worker, snapshot, second, &lists[second], unusual);
+		restore_order(unusual);
+	}
 	if (unusual->count)
 		parse_unusual(worker, snapshot, unusual->places, unusual->count);
 }

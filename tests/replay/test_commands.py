@@ -171,6 +171,11 @@ def test_bench_reports_a_time_and_the_rate_that_follows_from_it(halbach):
     assert report["flows-1k"]["ns_per_packet"] * report["flows-1k"]["mpps"] == pytest.approx(1000, rel=0.05)
 
 
+@pytest.mark.parametrize("scenario", ["new-flows", "gue-ipv6-1m", "quic-1m", "fragments-1m", "realistic"])
+def test_each_kind_of_traffic_passes_the_benchmarks_own_checks(halbach, scenario):
+    assert list(halbach.json("bench", "--seconds", "0.1", scenario)) == [scenario]
+
+
 def test_bench_runs_a_worker_on_each_core_and_refuses_more(halbach):
     cores = min(len(os.sched_getaffinity(0)), 8)
     assert halbach.json("bench", *EXAMPLES["bench"], "--cores", cores)["flows-1k"]["packets"] >= 9 * 128 * cores
