@@ -88,6 +88,7 @@ def test_the_screen_follows_keys_sizes_and_the_balancer(daemon, cleanup):
     daemon.stop()
     terminal.shows("no balancer is running", "Trying again")
     daemon.web.update(affinity="source", hot_split="on", max_load="110%")
+    daemon.configuration["hash_key"] += ", so that the flows are new again"
     daemon.start("nice")
     terminal.shows(r"^BACKENDS OF idle-2 ", r"^Packets/s +\d")
     terminal.shows(rf"^Hot: web slot \d+ of [abc], .* client {CLIENT}")
