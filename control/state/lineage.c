@@ -103,9 +103,11 @@ struct lineage lineage_trace(const struct config *before, const struct config *a
 	if (!before)
 		return lineage;
 	for (uint32_t i = 0; i < after->service_count; i++) {
-		const struct service *namesake =
-			before == after ? &before->services[i] : config_find_service(before, after->services[i].name);
-
+		if (before == after) {
+			pair(&lineage, i, i);
+			continue;
+		}
+		const struct service *namesake = config_find_service(before, after->services[i].name);
 		if (namesake)
 			pair(&lineage, namesake - before->services, i);
 	}

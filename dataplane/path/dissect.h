@@ -35,7 +35,7 @@ struct dissection {
 	/* From the start of the frame. */
 	unsigned ip_offset;
 	unsigned transport_offset;
-	unsigned length; /* of the IP packet, on the wire */
+	unsigned length;      /* of the IP packet, on the wire */
 	uint32_t fragment_id; /* over IPv4, with the protocol */
 	struct fragment fragment;
 };
